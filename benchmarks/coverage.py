@@ -6,7 +6,7 @@ import numpy as np
 
 from lenscheck.calibration.correction import corrected_rate
 from lenscheck.calibration.saved import SavedRubric
-from lenscheck.monitoring.rates import wilson
+from lenscheck.results.rates import wilson
 
 TOGETHER = 0.5  # the correlation, between cases of one image, of the truth and of the judge's errors
 

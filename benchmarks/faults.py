@@ -18,12 +18,12 @@ from pathlib import Path
 
 import psutil
 
+from lenscheck.cloud.messages import batches, queue_depth, send_batch
 from lenscheck.monitoring.state import SeriesState
 from lenscheck.rubrics import BUILT_IN_NAMES
-from lenscheck.storage.messages import batches, queue_depth, send_batch
-from lenscheck.storage.queries import ResultQueries
+from lenscheck.stores.dynamodb.queries import ResultQueries
 from tests.e2e.running import RunningStack
-from tests.images.pages import page, saved
+from tests.media.pages import page, saved
 from tests.standin.server import Reply, StandIn
 
 FAULTS = ["ThrottlingException"] * 3 + [

@@ -28,7 +28,7 @@ from PIL import Image
 from benchmarks.ingest import Sink
 from lenscheck.results import Result
 from lenscheck.settings import Settings
-from lenscheck.storage.items import result_item, to_dynamo
+from lenscheck.stores.dynamodb.items import result_item, to_dynamo
 from tests.conftest import OFFLINE_AWS
 from tests.standin.server import StandIn
 

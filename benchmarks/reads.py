@@ -13,8 +13,8 @@ from lenscheck.monitoring.monitor import Monitor, watches
 from lenscheck.monitoring.status import read_status
 from lenscheck.results import Result
 from lenscheck.settings import Settings
-from lenscheck.storage.items import result_item
-from lenscheck.storage.queries import ResultQueries, Selection
+from lenscheck.stores.dynamodb.items import result_item
+from lenscheck.stores.dynamodb.queries import ResultQueries, Selection
 from tests.e2e.running import RunningStack
 from tests.standin.server import StandIn
 

@@ -50,5 +50,5 @@ def bedrock(monkeypatch):
 
 @pytest.fixture
 def short_waits(monkeypatch):
-    monkeypatch.setattr("lenscheck.judges.pacing.FIRST_WAIT_SECONDS", 0.001)
-    monkeypatch.setattr("lenscheck.judges.pacing.LONGEST_WAIT_SECONDS", 0.01)
+    monkeypatch.setattr("lenscheck.providers.throttling.FIRST_WAIT_SECONDS", 0.001)
+    monkeypatch.setattr("lenscheck.providers.throttling.LONGEST_WAIT_SECONDS", 0.01)

@@ -30,9 +30,9 @@ from moto.server import ThreadedMotoServer
 from PIL import Image
 
 from lenscheck.aws import new_client
+from lenscheck.cloud.deployment import Deployment
 from lenscheck.settings import Settings
-from lenscheck.storage.deployment import Deployment
-from lenscheck.storage.queries import ResultQueries, Selection
+from lenscheck.stores.dynamodb.queries import ResultQueries, Selection
 from lenscheck_functions import ingest, judge, monitor
 from lenscheck_functions.environment import environment, logger
 from tests.standin.server import StandIn

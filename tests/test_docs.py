@@ -13,7 +13,7 @@ import pytest
 from typer.main import get_command
 
 from lenscheck.cli import app
-from lenscheck.judges.catalog import ModelEntry
+from lenscheck.providers.catalog import ModelEntry
 from lenscheck.settings import Section, Settings, load_settings
 
 ROOT = Path(__file__).parent.parent

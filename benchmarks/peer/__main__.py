@@ -11,7 +11,7 @@ from rich.table import Column, Table
 
 from benchmarks.peer.contest import Contestant, Figures, UnfairRunError, measure, read_rows
 from lenscheck.errors import LenscheckError
-from lenscheck.judges.catalog import DEFAULT_MODEL
+from lenscheck.providers.catalog import DEFAULT_MODEL
 from tests.standin.server import StandIn
 
 SECONDS_A_CALL = 1

@@ -11,9 +11,9 @@ from pathlib import Path
 
 from lenscheck.cases import BadRow, CaseFile, as_text
 from lenscheck.errors import CaseError
-from lenscheck.judges.bedrock import usage_of
-from lenscheck.judges.catalog import DEFAULT_MODEL, look_up
-from lenscheck.judges.usage import Usage
+from lenscheck.providers.bedrock import usage_of
+from lenscheck.providers.catalog import DEFAULT_MODEL, look_up
+from lenscheck.results.usage import Usage
 from tests.conftest import OFFLINE_AWS
 from tests.standin.metering import quota_tokens
 from tests.standin.models import find_model

@@ -10,7 +10,7 @@ def main() -> None:
     import boto3  # noqa: F401  (lenscheck loads it late, and the peer's import time includes it)
 
     from lenscheck.cases import Case
-    from lenscheck.experiments.runner import Runner
+    from lenscheck.engine.runner import Runner
     from lenscheck.settings import Settings
 
     def judge(cases, model, workers, mode):

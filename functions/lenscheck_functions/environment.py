@@ -8,11 +8,11 @@ from aws_lambda_powertools import Logger
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from lenscheck.aws import new_client
-from lenscheck.monitoring.budget import Budget
+from lenscheck.cloud.budget import Budget
+from lenscheck.cloud.messages import CaseStore
 from lenscheck.settings import Settings
-from lenscheck.storage.ledger import ResultWriter
-from lenscheck.storage.messages import CaseStore
-from lenscheck.storage.table import Table
+from lenscheck.stores.dynamodb.table import Table
+from lenscheck.stores.dynamodb.writer import ResultWriter
 
 # Only ids, counts and kinds of error are logged. A message or a traceback could quote a case.
 logger = Logger(service="lenscheck")

@@ -14,12 +14,12 @@ from aws_lambda_powertools.utilities.data_classes import S3Event, S3EventBridgeN
 from botocore.exceptions import ClientError
 
 from lenscheck.cases import BadRow, Case, CaseFile, check_size, is_case_file
+from lenscheck.cloud.messages import INBOX, batches, send_batch
+from lenscheck.engine.parallel import in_order
 from lenscheck.errors import CaseError
-from lenscheck.hashing import digest
 from lenscheck.monitoring.metrics import emit
-from lenscheck.parallel import in_order
 from lenscheck.results import bad_row_result
-from lenscheck.storage.messages import INBOX, batches, send_batch
+from lenscheck.text.hashing import digest
 from lenscheck_functions.environment import Environment, logger
 
 WORKERS = 16

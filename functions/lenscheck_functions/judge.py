@@ -9,8 +9,8 @@ from aws_lambda_powertools.utilities.batch.types import PartialItemFailureRespon
 from aws_lambda_powertools.utilities.data_classes.sqs_event import SQSEvent, SQSRecord
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
-from lenscheck.judges.usage import Usage
 from lenscheck.monitoring.metrics import AgentSlots, emit, emit_results
+from lenscheck.results.usage import Usage
 from lenscheck_functions.batch import partial_response
 from lenscheck_functions.environment import Environment, environment, logger
 from lenscheck_functions.faults import faults_reported, report_fault

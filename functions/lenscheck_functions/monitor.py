@@ -7,12 +7,12 @@ from typing import Any
 
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
+from lenscheck.cloud.messages import move, queue_depth
+from lenscheck.engine.parallel import in_order
 from lenscheck.monitoring.metrics import emit
 from lenscheck.monitoring.monitor import Monitor, watches
 from lenscheck.monitoring.status import note_monitor_run
-from lenscheck.parallel import in_order
-from lenscheck.storage.messages import move, queue_depth
-from lenscheck.storage.queries import ResultQueries
+from lenscheck.stores.dynamodb.queries import ResultQueries
 from lenscheck_functions.environment import Environment, environment, logger
 from lenscheck_functions.faults import faults_reported
 

@@ -10,19 +10,19 @@ from functools import partial
 from aws_lambda_powertools.utilities.data_classes.sqs_event import SQSRecord
 
 from lenscheck.cases import BadRow, Case
+from lenscheck.cloud.budget import is_sampled, sampling_rate
+from lenscheck.cloud.messages import WORK_DAYS, Delivery
+from lenscheck.engine.evaluator import Evaluator, Progress
 from lenscheck.errors import MissingImageError, OverBudgetError, SetupError, TransientError
-from lenscheck.evaluation import Evaluator, Progress
-from lenscheck.hashing import digest
-from lenscheck.images import Access, ImageFetcher
-from lenscheck.judges.bedrock import Reply
-from lenscheck.judges.choice import choose_judge
+from lenscheck.judges.factory import choose_judge
 from lenscheck.judges.prompt import Prompt
-from lenscheck.judges.usage import Usage
 from lenscheck.judges.verdict import Skip
-from lenscheck.monitoring.budget import is_sampled, sampling_rate
+from lenscheck.media import Access, ImageFetcher
+from lenscheck.providers.bedrock import Reply
 from lenscheck.results import Result, bad_row_result
-from lenscheck.storage.ledger import TableLedger
-from lenscheck.storage.messages import WORK_DAYS, Delivery
+from lenscheck.results.usage import Usage
+from lenscheck.stores.dynamodb.writer import TableLedger
+from lenscheck.text.hashing import digest
 from lenscheck_functions.environment import Environment, logger
 from lenscheck_functions.faults import is_deployment_fault
 

@@ -19,9 +19,7 @@ PACKAGES = ("lenscheck", "lenscheck_functions")
 NEVER_IN_A_FUNCTION = {
     "__pycache__",
     "__main__",
-    "api",
     "cli",
-    "display",
     "experiments",
     "reports",
     "calibration",

@@ -11,10 +11,10 @@ from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError
 from PIL import Image
 
 from lenscheck.aws import new_client
+from lenscheck.cloud.deployment import Deployment
 from lenscheck.errors import SetupError, TransientError
-from lenscheck.judges.faults import classify
+from lenscheck.providers.bedrock_errors import classify
 from lenscheck.settings import WatchedBucket
-from lenscheck.storage.deployment import Deployment
 from lenscheck_infra.account import BOOTSTRAP_PARAMETER
 from lenscheck_infra.cdk_cli import INSTALL_NODE, require_program
 

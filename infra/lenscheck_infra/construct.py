@@ -11,8 +11,8 @@ from aws_cdk import aws_sns as sns
 from aws_cdk import aws_sqs as sqs
 from constructs import Construct
 
+from lenscheck.cloud.messages import WORK_DAYS
 from lenscheck.settings import Settings, load_settings
-from lenscheck.storage.messages import WORK_DAYS
 from lenscheck_infra.account import require_bedrock_model
 from lenscheck_infra.alarms import Alarms
 from lenscheck_infra.bundle import Bundle

@@ -8,10 +8,10 @@ from typing import Literal, TypeVar
 
 from botocore.exceptions import BotoCoreError, ClientError
 
+from lenscheck.cloud.deployment import Deployment
 from lenscheck.errors import LenscheckError
-from lenscheck.judges.catalog import OCR_MODEL
+from lenscheck.providers.catalog import OCR_MODEL
 from lenscheck.settings import Settings, load_settings
-from lenscheck.storage.deployment import Deployment
 from lenscheck_infra import checks
 
 Outcome = Literal["ok", "FAIL", "skip"]

@@ -4,9 +4,9 @@ from aws_cdk import Aws
 from aws_cdk import aws_iam as iam
 from aws_cdk import aws_sqs as sqs
 
+from lenscheck.cloud.messages import INBOX
+from lenscheck.cloud.messages import PREFIX as SAVED_CASES
 from lenscheck.settings import Settings
-from lenscheck.storage.messages import INBOX
-from lenscheck.storage.messages import PREFIX as SAVED_CASES
 from lenscheck_infra.model_access import model_access
 from lenscheck_infra.notifications import Notifications
 from lenscheck_infra.queues import WorkQueue

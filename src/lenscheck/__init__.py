@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 from lenscheck.errors import LenscheckError
 
 if TYPE_CHECKING:
-    from lenscheck.api import evaluate
     from lenscheck.cases import Case
+    from lenscheck.experiments.evaluate import evaluate
     from lenscheck.experiments.experiment import Experiment
     from lenscheck.experiments.report import Report
     from lenscheck.results import Result
@@ -20,7 +20,7 @@ _HOMES = {
     "Experiment": "experiments.experiment",
     "Report": "experiments.report",
     "Result": "results",
-    "evaluate": "api",
+    "evaluate": "experiments.evaluate",
 }
 
 

@@ -1,4 +1,4 @@
-"""What a case may hold, set above what people really bring. Limits on images are in `images/limits.py`."""
+"""What a case may hold, set above what people really bring. Limits on images are in `media/limits.py`."""
 
 MAX_CASE_FILE_BYTES = 200_000_000
 MAX_CASES_IN_FILE = 200_000

@@ -7,12 +7,12 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, Field, ValidationError, field_serializer, field_validator, model_validator
 
 from lenscheck.errors import CaseError, SetupError
-from lenscheck.judges.catalog import DEFAULT_MODEL, OCR_MODEL, ModelEntry, look_up
-from lenscheck.judges.usage import Price
 from lenscheck.limits import MAX_RUBRICS_IN_CASE
+from lenscheck.providers.catalog import DEFAULT_MODEL, OCR_MODEL, ModelEntry, look_up
+from lenscheck.results.usage import Price
 from lenscheck.rubrics import BUILT_IN_NAMES, Rubric, RubricBook, RubricChoice, built_in, read_rubric, usual_spelling
-from lenscheck.text import read_toml
-from lenscheck.validation import explain
+from lenscheck.text.files import read_toml
+from lenscheck.text.messages import explain
 
 DEFAULT_FILE = Path("lenscheck.toml")
 

@@ -7,7 +7,7 @@ import pytest
 
 from benchmarks.peer.contest import Contestant, UnfairRunError, check, environment, measure, read_rows
 from benchmarks.peer.meter import meter_calls
-from lenscheck.judges.catalog import DEFAULT_MODEL
+from lenscheck.providers.catalog import DEFAULT_MODEL
 from tests.judges.asking import case
 from tests.standin.server import Reply
 

@@ -1,7 +1,7 @@
 import pytest
 
-from lenscheck.storage import redrive
-from lenscheck.storage.queries import Selection
+from lenscheck.cloud import redrive
+from lenscheck.stores.dynamodb.queries import Selection
 from tests.pipeline import png
 from tests.standin.server import Reply
 

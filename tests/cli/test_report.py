@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from lenscheck.cli import main
-from lenscheck.reports import Evidence
+from lenscheck.reports.evidence import Evidence
 from tests.pipeline import png
 from tests.reports.judged import data_of, result, write_cases
 

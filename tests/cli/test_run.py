@@ -8,9 +8,9 @@ from collections import Counter
 import pytest
 
 from lenscheck.cli import main
-from lenscheck.storage.cache import cache_file
-from tests.images.pages import AWKWARD
+from lenscheck.stores.cache import cache_file
 from tests.judges.asking import FOUR, calls_paid, case, sent, verdict
+from tests.media.pages import AWKWARD
 from tests.standin.server import Reply
 
 # A suite started in the background inherits an ignored SIGINT.

@@ -15,8 +15,8 @@ from pathlib import Path
 
 import psutil
 
-from lenscheck.storage.deployment import Deployment
-from lenscheck.storage.queries import ResultQueries, Selection
+from lenscheck.cloud.deployment import Deployment
+from lenscheck.stores.dynamodb.queries import ResultQueries, Selection
 from tests.conftest import OFFLINE_AWS
 
 LENSCHECK = str(Path(sys.executable).with_name("lenscheck"))

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.images.pages import AWKWARD
+from tests.media.pages import AWKWARD
 
 pytestmark = pytest.mark.stack
 

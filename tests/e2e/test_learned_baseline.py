@@ -2,10 +2,10 @@ import json
 
 import pytest
 
-from lenscheck.storage.messages import batches, send_batch
+from lenscheck.cloud.messages import batches, send_batch
 from lenscheck_infra.local.subscriber import Subscriber
 from tests.e2e.running import RunningStack
-from tests.images.pages import page, saved
+from tests.media.pages import page, saved
 
 pytestmark = pytest.mark.stack
 

@@ -10,8 +10,8 @@ import pytest
 from PIL import Image
 
 from lenscheck import Case, Experiment, LenscheckError
-from tests.images.pages import page, saved
 from tests.judges.asking import FOUR, IMAGE, case
+from tests.media.pages import page, saved
 from tests.standin.server import Reply
 
 ONE = ["faithfulness"]

@@ -3,7 +3,7 @@ import pytest
 from lenscheck import Case
 from lenscheck.errors import SetupError
 from lenscheck.experiments.gates import Gate, refuse_unused
-from lenscheck.monitoring.rates import Tally
+from lenscheck.results.rates import Tally
 from lenscheck.rubrics import built_in
 
 

@@ -2,7 +2,7 @@ import pytest
 
 from lenscheck import Experiment, LenscheckError, Report, evaluate
 from lenscheck.experiments.report import saved_evidence
-from tests.images.pages import page
+from tests.media.pages import page
 from tests.reports.judged import result, write_cases
 
 PASSED, FAILED = result(True), result(case_id="b", reason="The total is wrong.", issues=("48.20",))

@@ -3,8 +3,8 @@ from threading import Event
 
 import pytest
 
-from lenscheck.storage.spend import spent_today
-from lenscheck.storage.table import Table
+from lenscheck.stores.dynamodb.spend import spent_today
+from lenscheck.stores.dynamodb.table import Table
 from lenscheck_functions import judge
 from tests.pipeline import png
 from tests.standin.server import Reply

@@ -3,7 +3,7 @@
 import base64
 import json
 
-from tests.images.pages import page, saved
+from tests.media.pages import page, saved
 
 FOUR = ["overall_quality", "correctness", "faithfulness", "instruction_following"]
 IMAGE = "data:image/png;base64," + base64.b64encode(saved(page((80, 60)))).decode()

@@ -3,8 +3,8 @@ import re
 import pytest
 
 from lenscheck import evaluate
-from tests.images.pages import GREEN, check_page, page, saved
 from tests.judges.asking import FOUR, blocks, case, sent
+from tests.media.pages import GREEN, check_page, page, saved
 
 MODES = ["independent", "combined"]
 

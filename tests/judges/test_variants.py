@@ -3,12 +3,12 @@ import json
 import pytest
 
 from lenscheck import Case, LenscheckError
-from lenscheck.experiments.estimate import estimate_price
-from lenscheck.experiments.runner import Runner
+from lenscheck.engine.estimate import estimate_price
+from lenscheck.engine.runner import Runner
 from lenscheck.judges.variants import VARIANTS
 from lenscheck.rubrics import BUILT_IN_NAMES, built_in
 from lenscheck.settings import load_settings
-from tests.images.pages import page, saved
+from tests.media.pages import page, saved
 from tests.standin.server import Reply
 
 OWN = {"name": "tone", "criteria": "Is it polite?", "dimensions": ["Greeting: it says hello."]}

@@ -9,8 +9,8 @@ from lenscheck.monitoring import monitor
 from lenscheck.monitoring.state import SeriesState
 from lenscheck.results import Result
 from lenscheck.rubrics import built_in
-from lenscheck.storage.items import result_item
-from lenscheck.storage.queries import ResultQueries
+from lenscheck.stores.dynamodb.items import result_item
+from lenscheck.stores.dynamodb.queries import ResultQueries
 from tests.pipeline import create_queue
 
 numbers = count()

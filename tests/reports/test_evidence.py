@@ -1,7 +1,8 @@
 import pytest
 from PIL import Image
 
-from lenscheck.reports import Evidence, render_report
+from lenscheck.reports.evidence import Evidence
+from lenscheck.reports.page import render_report
 from tests.reports.judged import data_of, judged, result, write_cases
 
 

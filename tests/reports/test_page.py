@@ -7,7 +7,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from lenscheck.reports import Evidence, render_report, write_report
+from lenscheck.reports.evidence import Evidence
+from lenscheck.reports.page import render_report, write_report
 from tests.reports.judged import judged, result, write_cases
 
 HOSTILE = """</script><script>window.ran=1</script><img src=x onerror="window.ran=1">'><!--{{7*7}}&amp;"""

@@ -12,8 +12,8 @@ from strands_evals.types import EvaluationData, ImageData
 
 from lenscheck import LenscheckError
 from lenscheck.strands import MultimodalFaithfulnessEvaluator
-from tests.images.pages import page, saved
-from tests.images.test_fetching import certificate  # noqa: F401
+from tests.media.pages import page, saved
+from tests.media.test_fetching import certificate  # noqa: F401
 from tests.strands.experiments import agent, case, run
 
 PAGE = page((80, 60))

@@ -10,8 +10,8 @@ from strands_evals import evaluators as originals
 
 from lenscheck import LenscheckError, strands
 from lenscheck.strands import MultimodalFaithfulnessEvaluator, MultimodalOutputEvaluator
-from tests.images.pages import page
 from tests.judges.asking import FOUR, sent, verdict
+from tests.media.pages import page
 from tests.standin.server import Reply
 from tests.strands.experiments import BUILT_IN, agent, case, run, run_async
 

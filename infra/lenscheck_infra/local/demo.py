@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import TypeVar
 
 from lenscheck.cases import CaseFile
+from lenscheck.cloud.deployment import Deployment
+from lenscheck.cloud.submit import upload
 from lenscheck.errors import SetupError
 from lenscheck.monitoring.metrics import NAMESPACE
 from lenscheck.results import Result
 from lenscheck.rubrics import built_in
 from lenscheck.settings import AlarmSettings, Settings
-from lenscheck.storage.deployment import Deployment
-from lenscheck.storage.queries import ResultQueries, Selection
-from lenscheck.storage.uploads import upload
+from lenscheck.stores.dynamodb.queries import ResultQueries, Selection
 from lenscheck_infra.local.subscriber import Subscriber
 
 RUBRIC = "faithfulness"

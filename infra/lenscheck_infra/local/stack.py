@@ -7,9 +7,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Self
 
+from lenscheck.cloud.deployment import Deployment
 from lenscheck.errors import SetupError
 from lenscheck.settings import Settings
-from lenscheck.storage.deployment import Deployment
 from lenscheck_infra.local.background import forwarding_metrics, running_monitor
 from lenscheck_infra.local.emulator import REGION, Emulator, available_port, started_emulator
 from lenscheck_infra.local.provisioning import consuming_queues, deploy

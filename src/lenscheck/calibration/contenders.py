@@ -7,10 +7,10 @@ from typing import get_args
 from pydantic import ValidationError
 
 from lenscheck.errors import SetupError
-from lenscheck.judges.catalog import OCR_MODEL
 from lenscheck.judges.variants import VARIANTS
+from lenscheck.providers.catalog import OCR_MODEL
 from lenscheck.settings import Mode, Settings
-from lenscheck.validation import quoted, suggestion
+from lenscheck.text.messages import quoted, suggestion
 
 BASE = "base"
 MODES: tuple[str, ...] = get_args(Mode)

@@ -13,9 +13,9 @@ from typing import Self
 from pydantic import BaseModel
 
 from lenscheck.calibration.saved import SavedCalibration, SavedRubric
-from lenscheck.monitoring.rates import Tally
 from lenscheck.monitoring.state import JudgeIdentity
 from lenscheck.results import Result
+from lenscheck.results.rates import Tally
 
 Z = 1.959964
 FEWEST_LABELS = 5  # of passes, and of fails

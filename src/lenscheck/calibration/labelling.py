@@ -11,14 +11,14 @@ from PIL import Image
 
 from lenscheck.cases import Case, as_text
 from lenscheck.cases.sheets import GUARDED
+from lenscheck.cloud.deployment import Deployment
+from lenscheck.cloud.judged_cases import JudgedCases
 from lenscheck.errors import LenscheckError, SetupError
-from lenscheck.images import ImageFile
-from lenscheck.storage.deployment import Deployment
-from lenscheck.storage.items import result_of
-from lenscheck.storage.judged_cases import JudgedCases
-from lenscheck.storage.queries import ResultQueries, Selection
-from lenscheck.storage.spreadsheet import csv_line
-from lenscheck.storage.table import Item
+from lenscheck.media import ImageFile
+from lenscheck.results.spreadsheet import csv_line
+from lenscheck.stores.dynamodb.items import result_of
+from lenscheck.stores.dynamodb.queries import ResultQueries, Selection
+from lenscheck.stores.dynamodb.table import Item
 
 SHEET = "cases.csv"
 

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from lenscheck.cases import BadRow, Case, as_text, place_of
 from lenscheck.errors import CaseError, SetupError
-from lenscheck.hashing import digest
 from lenscheck.limits import MAX_IMAGE_BYTES_IN_CASE
 from lenscheck.rubrics import BUILT_IN_NAMES, Rubric, Scale, read_rubric, usual_spelling
 from lenscheck.settings import Settings
-from lenscheck.validation import nearest, quoted, suggestion
+from lenscheck.text.hashing import digest
+from lenscheck.text.messages import nearest, quoted, suggestion
 
 
 @dataclass(frozen=True)

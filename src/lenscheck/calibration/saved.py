@@ -8,8 +8,8 @@ from pydantic import AwareDatetime, BaseModel, Field, ValidationError
 
 from lenscheck.cases import parse_json, plain
 from lenscheck.errors import CaseError, SetupError
-from lenscheck.text import text_of
-from lenscheck.validation import explain
+from lenscheck.text.files import text_of
+from lenscheck.text.messages import explain
 
 SCHEMA_VERSION = 1
 REMEDY = "give a file that `lenscheck calibrate FILE --save` wrote"

@@ -11,8 +11,8 @@ from lenscheck.calibration.contenders import Contender
 from lenscheck.calibration.findings import Findings, Judged, JudgeFindings, counts_to_save, rubric_findings, total_cost
 from lenscheck.calibration.labels import LabelledSet
 from lenscheck.calibration.saved import SavedCalibration
-from lenscheck.experiments.estimate import Estimate, estimate_price
-from lenscheck.experiments.runner import Runner
+from lenscheck.engine.estimate import Estimate, estimate_price
+from lenscheck.engine.runner import Runner
 from lenscheck.results import Result
 
 Watcher = Callable[[Iterable[list[Result]], int, str], Iterator[list[Result]]]

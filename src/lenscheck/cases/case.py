@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field, FiniteFloat, ValidationInfo, WrapValidato
 
 from lenscheck import limits
 from lenscheck.errors import CaseError
-from lenscheck.hashing import digest
+from lenscheck.text.hashing import digest
 
 LONGEST_INTEGER_BITS = 14_000  # Python refuses to write out an integer of over 4,300 digits
 

@@ -10,7 +10,7 @@ from lenscheck.cases.case import Case, plain
 from lenscheck.cases.rows import BadRow, case_or_bad_row
 from lenscheck.cases.sheets import sheet_rows
 from lenscheck.errors import CaseError
-from lenscheck.text import bytes_of, encoding_of
+from lenscheck.text.files import bytes_of, encoding_of
 
 
 def parse_json(text: str) -> Any:

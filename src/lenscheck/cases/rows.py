@@ -12,7 +12,7 @@ from pydantic import ValidationError
 
 from lenscheck.cases.case import Case, is_blank, plain
 from lenscheck.errors import CaseError
-from lenscheck.validation import explain, nearest, quoted
+from lenscheck.text.messages import explain, nearest, quoted
 
 FIELDS = tuple(name for name in Case.model_fields if name != "source")
 STRANDS_NAMES = {

@@ -11,7 +11,7 @@ from typing import Any, TextIO
 from lenscheck.cases.rows import FIELDS, STRANDS_NAMES, field_name
 from lenscheck.errors import CaseError
 from lenscheck.limits import MAX_CASE_FILE_BYTES
-from lenscheck.validation import quoted
+from lenscheck.text.messages import quoted
 
 GUARDED = "_guarded"  # this column marks a sheet of ours, in which a leading apostrophe only keeps a cell as text
 DELIMITERS = ",;\t|"

@@ -17,10 +17,10 @@ def accept(
     Use it when the agent's quality has changed for good. Without --rubric it applies to the rubrics in alarm or, if
     none is, to all that are watched.
     """
+    from lenscheck.cloud.deployment import Deployment
     from lenscheck.monitoring.detector import LEARNING_VERDICTS
     from lenscheck.monitoring.status import accept_new_baseline
-    from lenscheck.storage.deployment import Deployment
-    from lenscheck.storage.queries import ResultQueries
+    from lenscheck.stores.dynamodb.queries import ResultQueries
 
     deployment = Deployment.find(stack, local)
     index = ResultQueries(deployment.client("dynamodb"), deployment.table).series

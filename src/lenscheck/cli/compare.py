@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from lenscheck.cli.terminal import out, say, write_line
-from lenscheck.display import add_row, new_table, outcome_text, printable, reason_text
 from lenscheck.errors import CaseError
+from lenscheck.reports.terminal import add_row, new_table, outcome_text, printable, reason_text
 
 if TYPE_CHECKING:
     from lenscheck.experiments.comparison import Comparison, RubricComparison
@@ -41,7 +41,7 @@ def compare(
 
 
 def _read(path: Path) -> list["Result"]:
-    from lenscheck.storage.result_files import REMEDY, read_results
+    from lenscheck.results.files import REMEDY, read_results
 
     if results := list(read_results(path)):
         return results

@@ -11,7 +11,8 @@ def demo() -> None:
     Judges the examples on a temporary local stack, raises an alarm, and writes lenscheck-report.html in this folder.
     """
     from lenscheck.cli.tables import print_results
-    from lenscheck.reports import Evidence, render_report, write_report
+    from lenscheck.reports.evidence import Evidence
+    from lenscheck.reports.page import render_report, write_report
     from lenscheck.results import Result
     from lenscheck_infra.local.demo import RUBRIC, TARGET, Demo, demo_settings, example
     from lenscheck_infra.local.processes import interruptible

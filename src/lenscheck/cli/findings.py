@@ -6,7 +6,7 @@ from lenscheck.calibration.agreement import NOT_RATINGS, Figures
 from lenscheck.calibration.contenders import BASE
 from lenscheck.calibration.findings import Findings, RubricFindings, total_cost
 from lenscheck.cli.terminal import out
-from lenscheck.display import add_row, new_table, printable
+from lenscheck.reports.terminal import add_row, new_table, printable
 
 SHOWN = 10
 FEW_IMAGES = 30

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
 from lenscheck.cli.terminal import err
-from lenscheck.display import progress_bar
+from lenscheck.reports.terminal import progress_bar
 
 Item = TypeVar("Item")
 

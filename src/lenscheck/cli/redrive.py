@@ -10,9 +10,9 @@ def redrive(
     Only what has no score is paid for. --since narrows the errors; every dead letter is retried.
     """
     from lenscheck.cli.times import parse_since
-    from lenscheck.storage import redrive as queues
-    from lenscheck.storage.deployment import Deployment
-    from lenscheck.storage.queries import Selection
+    from lenscheck.cloud import redrive as queues
+    from lenscheck.cloud.deployment import Deployment
+    from lenscheck.stores.dynamodb.queries import Selection
 
     errors = Selection(errors=True, since=parse_since(since))
     done = queues.redrive(Deployment.find(stack, local), errors)

@@ -31,12 +31,13 @@ def report(
     from lenscheck.calibration.correction import correct_results
     from lenscheck.calibration.saved import SavedCalibration
     from lenscheck.cli.times import parse_since
+    from lenscheck.cloud.deployment import Deployment
     from lenscheck.experiments.report import saved_evidence
-    from lenscheck.reports import Evidence, render_report, write_report
     from lenscheck.reports.deployed import deployed_results
-    from lenscheck.storage.deployment import Deployment
-    from lenscheck.storage.queries import Selection
-    from lenscheck.storage.result_files import read_results
+    from lenscheck.reports.evidence import Evidence
+    from lenscheck.reports.page import render_report, write_report
+    from lenscheck.results.files import read_results
+    from lenscheck.stores.dynamodb.queries import Selection
 
     if output.is_dir() or not output.parent.is_dir():
         raise SetupError(f'--output "{output}" is not a file in a folder that exists; name one such as report.html')

@@ -9,8 +9,8 @@ from lenscheck.cli.terminal import say, write_line
 from lenscheck.errors import SetupError
 
 if TYPE_CHECKING:
-    from lenscheck.storage.deployment import Deployment
-    from lenscheck.storage.queries import Selection
+    from lenscheck.cloud.deployment import Deployment
+    from lenscheck.stores.dynamodb.queries import Selection
 
 SHOWN = 50
 
@@ -40,10 +40,10 @@ def results(
     """Show a deployment's results, newest first."""
     from lenscheck.cli.tables import print_results
     from lenscheck.cli.times import parse_since
+    from lenscheck.cloud.deployment import Deployment
     from lenscheck.results import Result
-    from lenscheck.storage.deployment import Deployment
-    from lenscheck.storage.queries import ResultQueries, Selection
-    from lenscheck.storage.spreadsheet import csv_line
+    from lenscheck.results.spreadsheet import csv_line
+    from lenscheck.stores.dynamodb.queries import ResultQueries, Selection
 
     if as_json and as_csv:
         raise SetupError("--json and --csv are both given; choose one")

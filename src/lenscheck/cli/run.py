@@ -32,11 +32,11 @@ def run(
     from lenscheck.cases import CaseFile
     from lenscheck.cli.progress import with_progress
     from lenscheck.cli.tables import print_results, print_tallies
-    from lenscheck.experiments.estimate import estimate_price
+    from lenscheck.engine.estimate import estimate_price
+    from lenscheck.engine.runner import Runner
     from lenscheck.experiments.gates import Gate, refuse_unused
-    from lenscheck.experiments.runner import Runner
-    from lenscheck.monitoring.rates import Tally
     from lenscheck.results import Result
+    from lenscheck.results.rates import Tally
     from lenscheck.settings import load_settings
 
     settings = load_settings(config, model=model, rubrics=rubric, mode=mode)

@@ -6,7 +6,7 @@ from rich.text import Text
 
 from lenscheck.cli import options
 from lenscheck.cli.terminal import out, write_line
-from lenscheck.display import add_row, new_table, printable, rate_text
+from lenscheck.reports.terminal import add_row, new_table, printable, rate_text
 
 if TYPE_CHECKING:
     from lenscheck.calibration.correction import Corrected
@@ -24,9 +24,9 @@ def status(
     """Show pass rates, alarms, queues and today's spend."""
     from lenscheck.calibration.correction import correct
     from lenscheck.calibration.saved import SavedCalibration
-    from lenscheck.monitoring.rates import Tally
+    from lenscheck.cloud.deployment import Deployment
     from lenscheck.monitoring.status import read_status
-    from lenscheck.storage.deployment import Deployment
+    from lenscheck.results.rates import Tally
 
     saved = SavedCalibration.read(calibration) if calibration else None
     found = read_status(Deployment.find(stack, local), agent, rubric)

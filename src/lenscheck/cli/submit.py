@@ -10,8 +10,8 @@ def submit(file: options.File, stack: options.Stack = options.DEFAULT_STACK, loc
     Exits 3 if some rows cannot be read; the others are still judged.
     """
     from lenscheck.cli.progress import with_progress
-    from lenscheck.storage.deployment import Deployment
-    from lenscheck.storage.uploads import upload
+    from lenscheck.cloud.deployment import Deployment
+    from lenscheck.cloud.submit import upload
 
     done = upload(file, Deployment.find(stack, local), lambda rows, total: with_progress(rows, total, "Uploading"))
     for row in done.bad_rows[:20]:

@@ -7,11 +7,11 @@ from rich.console import Console
 from rich.table import Table
 
 from lenscheck.cli.terminal import out
-from lenscheck.display import printable, results_table, tallies_table
+from lenscheck.reports.terminal import printable, results_table, tallies_table
 
 if TYPE_CHECKING:
-    from lenscheck.monitoring.rates import Tally
     from lenscheck.results import Result
+    from lenscheck.results.rates import Tally
 
 LONGEST_WHOLE_NAME = 24
 

@@ -5,7 +5,7 @@ import sys
 
 from rich.console import Console
 
-from lenscheck.display import printable
+from lenscheck.reports.terminal import printable
 
 CLOSED_PIPE = 141  # as a shell reports SIGPIPE; the 1 of typer and rich would read as a failed gate
 

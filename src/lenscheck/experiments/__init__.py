@@ -1,0 +1,1 @@
+"""Tests an agent before release, from Python or CI."""

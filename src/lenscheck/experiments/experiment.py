@@ -14,16 +14,16 @@ from pydantic import ValidationError
 from rich.console import Console
 
 from lenscheck.cases import BadRow, Case
-from lenscheck.display import progress_bar
+from lenscheck.cases.inputs import Cases, given_rows
+from lenscheck.engine.runner import DEFAULT_WORKERS, Runner, check_workers, without_repeats
 from lenscheck.errors import SetupError
-from lenscheck.experiments.given import Cases, given_rows
 from lenscheck.experiments.report import Report
-from lenscheck.experiments.runner import DEFAULT_WORKERS, Runner, check_workers, without_repeats
 from lenscheck.judges.verdict import Failure
+from lenscheck.reports.terminal import progress_bar
 from lenscheck.results import Result
 from lenscheck.rubrics import RubricChoice
 from lenscheck.settings import load_settings
-from lenscheck.validation import explain
+from lenscheck.text.messages import explain
 
 Task = Callable[[Case], Any]
 Done = TypeVar("Done")

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from lenscheck.cases import BadRow, Case
 from lenscheck.errors import SetupError
-from lenscheck.monitoring.rates import Tally
+from lenscheck.results.rates import Tally
 from lenscheck.rubrics import Rubric, name_of, usual_spelling
-from lenscheck.validation import quoted, suggestion
+from lenscheck.text.messages import quoted, suggestion
 
 
 @dataclass(frozen=True)

@@ -11,15 +11,16 @@ from typing import Any, Self
 from rich.console import Console
 
 from lenscheck.cases import Case, case_or_bad_row, parse_json
-from lenscheck.display import outcome_text, printable, reason_text, results_table, tallies_table
 from lenscheck.errors import CaseError, SetupError
 from lenscheck.experiments.gates import Gate
-from lenscheck.monitoring.rates import Tally, tally_by_rubric
-from lenscheck.reports import Evidence, Exhibit, render_report, write_report
+from lenscheck.reports.evidence import Evidence, Exhibit
+from lenscheck.reports.page import render_report, write_report
 from lenscheck.reports.summary import cost_text
+from lenscheck.reports.terminal import outcome_text, printable, reason_text, results_table, tallies_table
 from lenscheck.results import WHOLE_CASE, Result
-from lenscheck.storage.result_files import read_results
-from lenscheck.validation import quoted
+from lenscheck.results.files import read_results
+from lenscheck.results.rates import Tally, tally_by_rubric
+from lenscheck.text.messages import quoted
 
 SHOWN = 20
 WIDTH = 120

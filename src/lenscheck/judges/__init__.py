@@ -1,0 +1,1 @@
+"""Judges turn a case and its rubrics into answers."""

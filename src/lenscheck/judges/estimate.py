@@ -6,11 +6,11 @@ from collections.abc import Callable, Sequence
 from threading import Lock
 
 from lenscheck.cases import Case
-from lenscheck.images import Picture
-from lenscheck.images.limits import TOKEN_EDGE
-from lenscheck.judges.catalog import OCR_MODEL, ModelEntry
 from lenscheck.judges.prompt import Prompt
 from lenscheck.judges.verdict import Answer, Question, Skip, Usage
+from lenscheck.media import Picture
+from lenscheck.media.limits import TOKEN_EDGE
+from lenscheck.providers.catalog import OCR_MODEL, ModelEntry
 from lenscheck.rubrics import Rubric
 
 BYTES_IN_A_TOKEN = 4

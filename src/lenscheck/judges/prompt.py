@@ -6,9 +6,9 @@ from functools import cached_property
 from typing import Any
 
 from lenscheck.cases import Case, as_text
-from lenscheck.hashing import digest
-from lenscheck.images import Picture
+from lenscheck.media import Picture
 from lenscheck.rubrics import Rubric, Scale
+from lenscheck.text.hashing import digest
 
 ROLE = """\
 You judge a vision agent. You get the images that it saw, its instruction and its response, and then a rubric to apply.

@@ -7,9 +7,9 @@ from threading import Lock
 from typing import Any, Protocol
 
 from lenscheck.cases import Case, as_text
-from lenscheck.images import Picture
 from lenscheck.judges.prompt import VERDICT_FIELDS, Prompt, answer_schema
 from lenscheck.judges.verdict import Answer, Failure, Judge, Question, Usage
+from lenscheck.media import Picture
 from lenscheck.rubrics import Rubric
 
 VARIANTS = {

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from lenscheck.cases import Case
-from lenscheck.images import ImageLimits, Picture
-from lenscheck.judges.usage import Usage
+from lenscheck.media import ImageLimits, Picture
+from lenscheck.results.usage import Usage
 from lenscheck.rubrics import Rubric
 
 __all__ = ["Answer", "Failure", "Judge", "Question", "Skip", "Usage", "Verdict"]

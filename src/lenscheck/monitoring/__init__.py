@@ -1,0 +1,1 @@
+"""Watches pass rates, and reports a drop."""

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, field
 
-from lenscheck.monitoring.rates import wilson
+from lenscheck.results.rates import wilson
 
 FALL = 0.15
 FALL_BELOW_FLOOR = 0.10

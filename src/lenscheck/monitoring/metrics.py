@@ -7,9 +7,9 @@ from datetime import UTC, datetime
 from aws_lambda_powertools.metrics import EphemeralMetrics, MetricUnit
 from botocore.exceptions import BotoCoreError, ClientError
 
-from lenscheck.hashing import digest
 from lenscheck.results import Result
-from lenscheck.storage.table import Table
+from lenscheck.stores.dynamodb.table import Table
+from lenscheck.text.hashing import digest
 
 NAMESPACE = "Lenscheck"
 OTHER_AGENTS = "(other)"

@@ -7,15 +7,15 @@ from datetime import datetime
 from itertools import islice
 from typing import Any
 
+from lenscheck.engine.parallel import in_order
 from lenscheck.monitoring.notices import Notice, drop_notice, recovery_notice, restart_notice
 from lenscheck.monitoring.state import JudgeIdentity, SeriesState, Watch
-from lenscheck.parallel import in_order
 from lenscheck.results import timestamp
 from lenscheck.settings import Settings
-from lenscheck.storage.items import from_dynamo
-from lenscheck.storage.keys import BY_TIME
-from lenscheck.storage.queries import ResultQueries, Selection
-from lenscheck.storage.series import Series
+from lenscheck.stores.dynamodb.items import from_dynamo
+from lenscheck.stores.dynamodb.keys import BY_TIME
+from lenscheck.stores.dynamodb.queries import ResultQueries, Selection
+from lenscheck.stores.dynamodb.series import Series
 
 WORKERS = 8
 MOST_RESULTS_IN_A_RUN = 20_000  # for one series; a longer backlog takes several runs

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from lenscheck.monitoring.state import SeriesState
 from lenscheck.results import Result, clipped
-from lenscheck.storage.series import Series
+from lenscheck.stores.dynamodb.series import Series
 
 
 @dataclass(frozen=True)

@@ -5,20 +5,20 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from lenscheck.cloud.deployment import Deployment
+from lenscheck.cloud.messages import queue_depth
+from lenscheck.engine.parallel import in_order
 from lenscheck.errors import SetupError, TransientError
 from lenscheck.monitoring.detector import LEARNING_VERDICTS, Detector
-from lenscheck.monitoring.rates import Tally
 from lenscheck.monitoring.state import HOURS_KEPT, JudgeIdentity, SeriesState
-from lenscheck.parallel import in_order
 from lenscheck.results import timestamp
-from lenscheck.storage.deployment import Deployment
-from lenscheck.storage.items import from_dynamo, to_dynamo
-from lenscheck.storage.messages import queue_depth
-from lenscheck.storage.queries import ResultQueries
-from lenscheck.storage.series import Series, SeriesIndex
-from lenscheck.storage.spend import spent_today
-from lenscheck.storage.table import Table
-from lenscheck.validation import quoted, suggestion
+from lenscheck.results.rates import Tally
+from lenscheck.stores.dynamodb.items import from_dynamo, to_dynamo
+from lenscheck.stores.dynamodb.queries import ResultQueries
+from lenscheck.stores.dynamodb.series import Series, SeriesIndex
+from lenscheck.stores.dynamodb.spend import spent_today
+from lenscheck.stores.dynamodb.table import Table
+from lenscheck.text.messages import quoted, suggestion
 
 HEARTBEAT = {"pk": "monitor", "sk": "last-run"}
 

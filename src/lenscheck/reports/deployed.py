@@ -1,11 +1,11 @@
 """Reads from a deployment what a report needs, and no more."""
 
+from lenscheck.cloud.deployment import Deployment
 from lenscheck.reports.listing import listed
 from lenscheck.results import Result
-from lenscheck.storage.deployment import Deployment
-from lenscheck.storage.items import result_of
-from lenscheck.storage.queries import ResultQueries, Selection
-from lenscheck.storage.table import Item
+from lenscheck.stores.dynamodb.items import result_of
+from lenscheck.stores.dynamodb.queries import ResultQueries, Selection
+from lenscheck.stores.dynamodb.table import Item
 
 # Seen only where the whole item was gone by the time it was asked for.
 UNREAD = {"reason": {"S": "This result was replaced or removed while the report was being written."}}

@@ -10,12 +10,12 @@ from typing import Self
 
 from lenscheck.aws import new_client
 from lenscheck.cases import BadRow, Case, CaseFile
+from lenscheck.cloud.deployment import Deployment
+from lenscheck.cloud.judged_cases import JudgedCases
 from lenscheck.errors import CaseError, LenscheckError
-from lenscheck.images import ImageFetcher, Picture
+from lenscheck.media import ImageFetcher, Picture
 from lenscheck.reports.gallery import MAX_PICTURE_BYTES, Gallery
 from lenscheck.results import Result
-from lenscheck.storage.deployment import Deployment
-from lenscheck.storage.judged_cases import JudgedCases
 
 CHANGED = "The case or its image has changed since it was judged, so neither is shown."
 IMAGE_CHANGED = "The image has changed since it was judged, so it is not shown."

@@ -8,8 +8,8 @@ from threading import Lock
 from PIL import Image
 
 from lenscheck.errors import CaseError
-from lenscheck.hashing import digest
-from lenscheck.images import ImageFetcher, ImageFile, ImageLimits, Picture, prepare
+from lenscheck.media import ImageFetcher, ImageFile, ImageLimits, Picture, prepare
+from lenscheck.text.hashing import digest
 
 MAX_PICTURE_BYTES = 20_000_000
 # Large enough to read a receipt, and takes every page that any judge does.

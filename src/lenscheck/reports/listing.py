@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from lenscheck.cases import as_text
-from lenscheck.images import Picture
-from lenscheck.parallel import in_order
+from lenscheck.engine.parallel import in_order
+from lenscheck.media import Picture
 from lenscheck.reports.evidence import Exhibit
 from lenscheck.reports.gallery import Gallery
 from lenscheck.reports.marks import find_claim, merged

@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 from functools import cached_property
 from typing import NamedTuple
 
-from lenscheck.monitoring.rates import Tally
 from lenscheck.results import Result
+from lenscheck.results.rates import Tally
 
 MOST_POINTS = 30
 VERDICTS_A_POINT = 5

@@ -1,4 +1,4 @@
-from lenscheck.rubrics.book import (
+from lenscheck.rubrics.registry import (
     BUILT_IN_NAMES,
     RubricBook,
     RubricChoice,

@@ -6,8 +6,8 @@ from typing import Annotated, Self
 
 from pydantic import BaseModel, FiniteFloat, StringConstraints, field_validator, model_validator
 
-from lenscheck.hashing import digest
 from lenscheck.limits import MAX_RUBRIC_CHARACTERS
+from lenscheck.text.hashing import digest
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 

@@ -10,9 +10,9 @@ from strands_evals.types.evaluation import NOT_APPLICABLE, EvaluationData, Evalu
 
 from lenscheck.errors import LenscheckError, SetupError
 from lenscheck.rubrics import Rubric, built_in
-from lenscheck.rubrics.book import define
+from lenscheck.rubrics.registry import define
 from lenscheck.strands.cases import case_of
-from lenscheck.strands.panel import panel_for
+from lenscheck.strands.shared_runner import panel_for
 
 
 class MultimodalOutputEvaluator(Evaluator[InputT, OutputT]):

@@ -9,9 +9,9 @@ import pytest
 from PIL import Image, ImageDraw
 
 from lenscheck.cases import Case
-from lenscheck.images import ImageFile, prepare
 from lenscheck.judges.ocr import OcrJudge
 from lenscheck.judges.verdict import Question, Skip
+from lenscheck.media import ImageFile, prepare
 from lenscheck.rubrics import built_in
 
 EXAMPLES = Path(__file__).parents[3] / "examples"

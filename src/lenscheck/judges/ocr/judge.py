@@ -1,10 +1,10 @@
 from collections.abc import Callable, Sequence
 
 from lenscheck.cases import Case, as_text
-from lenscheck.images import ImageLimits, Picture
 from lenscheck.judges.ocr.claims import Claim, claims_in, stated_in
 from lenscheck.judges.ocr.reader import read_text
 from lenscheck.judges.verdict import Answer, Question, Skip, Usage, Verdict
+from lenscheck.media import ImageLimits, Picture
 from lenscheck.rubrics import Rubric
 
 MOST_QUOTED = 20

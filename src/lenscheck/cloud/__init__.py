@@ -1,0 +1,1 @@
+"""A deployment from outside: its queues, its bucket and its budget."""

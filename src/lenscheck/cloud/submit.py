@@ -1,0 +1,78 @@
+"""Sends a case file and its images to a deployment."""
+
+import hashlib
+import json
+import tempfile
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+
+from lenscheck.cases import BadRow, Case, CaseFile, check_size, place_of
+from lenscheck.cases.rows import UNREADABLE, URL
+from lenscheck.cloud.deployment import Deployment
+from lenscheck.cloud.messages import INBOX
+from lenscheck.engine.parallel import in_order
+from lenscheck.errors import CaseError
+from lenscheck.media import ImageFetcher
+
+WORKERS = 8
+Rows = Iterable[Case | BadRow]
+
+
+@dataclass
+class Upload:
+    uri: str = ""
+    cases: int = 0
+    bad_rows: list[BadRow] = field(default_factory=list)
+
+
+def upload(file: Path, deployment: Deployment, watch: Callable[[Rows, int], Rows] = lambda rows, total: rows) -> Upload:
+    """Images go first, named by their content, so a later upload never changes what an earlier case showed."""
+    cases = CaseFile(Path(file))
+    s3 = deployment.client("s3")
+    fetcher = ImageFetcher(lambda: s3)
+
+    @lru_cache(maxsize=10_000)
+    def upload_image(path: str) -> str:
+        data = fetcher.fetch(path).data
+        key = f"images/{hashlib.sha256(data).hexdigest()[:32]}/{Path(path).name}"
+        s3.put_object(Bucket=deployment.bucket, Key=key, Body=data)
+        return f"s3://{deployment.bucket}/{key}"
+
+    def with_images_uploaded(case: Case | BadRow) -> Case | BadRow:
+        if isinstance(case, BadRow):
+            return case
+        try:
+            return case.model_copy(
+                update={"image": [one if URL.match(one) else upload_image(one) for one in case.images]}
+            )
+        except CaseError as error:
+            return BadRow(f"{place_of(case.source or '')}: {error}", case.source or "", case.id, case.agent)
+
+    done = Upload()
+    with tempfile.TemporaryFile() as rewritten:
+        line = 1
+        for case in watch(in_order(with_images_uploaded, cases, WORKERS), len(cases)):
+            if isinstance(case, BadRow):
+                done.bad_rows.append(case)
+                cause = case.reason.removeprefix(f"{place_of(case.source)}: ")
+                row = {"id": case.id, "agent": case.agent, UNREADABLE: cause}
+            else:
+                done.cases += 1
+                row = case.to_row()
+            # Each row keeps its line, so that an error names the line of the user's file.
+            number = int(str(case.source).rpartition("#")[2])
+            rewritten.write(b"\n" * (number - line) + json.dumps(row).encode())
+            line = number
+        try:
+            check_size(rewritten.tell())
+        except CaseError as error:
+            raise CaseError(f"{file}, once its images' addresses are written out: {error}") from None
+        rewritten.seek(0)
+        name = Path(file).name.removesuffix(".jsonl")
+        key = f"{INBOX}{hashlib.file_digest(rewritten, 'sha256').hexdigest()[:12]}/{name}.jsonl"
+        rewritten.seek(0)
+        s3.put_object(Bucket=deployment.bucket, Key=key, Body=rewritten)
+    done.uri = f"s3://{deployment.bucket}/{key}"
+    return done

@@ -1,0 +1,1 @@
+"""Plans a case, has it judged, and records the results."""

@@ -1,0 +1,48 @@
+"""Prices cases by walking them through the real evaluation, with a judge that only counts."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from pydantic import BaseModel
+
+from lenscheck.cases import BadRow, Case
+from lenscheck.engine.runner import Runner
+from lenscheck.providers.catalog import OCR_MODEL
+from lenscheck.results.usage import Usage
+from lenscheck.settings import Settings
+
+
+class Estimate(BaseModel):
+    model: str
+    cases: int = 0
+    verdicts: int = 0
+    cached: int = 0
+    errors: int = 0
+    usage: Usage = Usage()
+    cost_usd: float | None = None
+
+    def __str__(self) -> str:
+        if self.model == OCR_MODEL:
+            return f"The ocr judge is free. Cases: {self.cases:,}."
+        tokens = sum(count for _, count in self.usage)
+        price = f"About ${self.cost_usd:,.{2 if self.cost_usd >= 1 else 4}f}" if self.cost_usd is not None else ""
+        price = price or f"About {tokens:,} tokens, at an unknown price,"
+        cached = f" Already in the cache: {self.cached:,}." if self.cached else ""
+        errors = f" Errors, which cost nothing: {self.errors:,}." if self.errors else ""
+        return f"{price} for {self.verdicts:,} verdicts on {self.cases:,} cases by {self.model}.{cached}{errors}"
+
+
+def estimate_price(settings: Settings, cases: Iterable[Case | BadRow], **options: Any) -> Estimate:
+    """`options` are the Runner's."""
+    estimate = Estimate(model=settings.model)
+    with Runner(settings, estimate=True, **options) as runner:
+        for results in runner.judge_all(cases):
+            estimate.cases += bool(results)
+            for result in results:
+                estimate.cached += result.status == "scored"
+                estimate.errors += result.status == "error"
+                if result.status == "skipped":
+                    estimate.verdicts += 1
+                    estimate.usage += result.usage
+        estimate.cost_usd = runner.evaluator.judge.cost(estimate.usage)
+    return estimate

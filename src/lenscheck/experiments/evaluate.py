@@ -1,0 +1,31 @@
+"""The Python entry point."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from lenscheck.cases.inputs import Cases, given_rows
+from lenscheck.engine.runner import DEFAULT_WORKERS, Runner
+from lenscheck.results import Result
+from lenscheck.rubrics import RubricChoice
+from lenscheck.settings import load_settings
+
+
+def evaluate(
+    cases: Cases,
+    *,
+    rubrics: Sequence[RubricChoice] | None = None,
+    model: str | None = None,
+    mode: str | None = None,
+    workers: int = DEFAULT_WORKERS,
+    cache: bool = True,
+    config: str | Path | None = None,
+) -> list[Result]:
+    """Judges a case, several cases or a case file, and gives one result for each case and rubric, in order.
+
+    A case that repeats an earlier one, id and content, adds none. A case that cannot be judged gives results whose
+    status is "error". Unusable settings, credentials or files raise LenscheckError.
+    """
+    settings = load_settings(config, rubrics=rubrics, model=model, mode=mode)
+    with Runner(settings, workers=workers, use_cache=cache, only_configured=bool(rubrics)) as runner:
+        judged = runner.judge_all(row.case() for row in given_rows(cases))
+        return [result for results in judged for result in results]

@@ -1,0 +1,91 @@
+"""Reads verdicts out of a model's reply, whichever way it wrote them. A doubtful rating is refused, never mended."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from lenscheck.cases import as_text
+from lenscheck.judges.verdict import Answer, Failure, Verdict
+from lenscheck.rubrics import Rubric, usual_spelling
+from lenscheck.text.messages import quoted
+
+VERDICT_OPENING = re.compile(r'\{\s*"(verdicts|rubric|reason|issues|judgeable|rating)"')
+
+
+class UnusableReplyError(Exception):
+    """The message says what was wrong, in words that the model is shown when it is asked again."""
+
+
+def read_answers(
+    content: Sequence[Mapping[str, Any]], rubrics: Sequence[Rubric], evidence: str = "", *, needs_reason: bool = True
+) -> list[Answer]:
+    """`evidence` is the case's text. A verdict that the model only quotes from it is not the model's own."""
+    reply = _reply(content, evidence)
+    if "verdicts" not in reply and len(rubrics) == 1:
+        return [_answer(reply, rubrics[0], needs_reason)]
+    listed = _unwrapped(reply.get("verdicts"))
+    verdicts = [verdict for verdict in listed if isinstance(verdict, dict)] if isinstance(listed, list) else []
+    answers = []
+    for rubric in rubrics:
+        name = usual_spelling(rubric.name)
+        matching = [verdict for verdict in verdicts if usual_spelling(str(verdict.get("rubric"))) == name]
+        if len(matching) != 1:
+            raise UnusableReplyError(f'it had {len(matching)} verdicts for "{rubric.name}"')
+        answers.append(_answer(matching[0], rubric, needs_reason))
+    return answers
+
+
+def _reply(content: Sequence[Mapping[str, Any]], evidence: str) -> dict[str, Any]:
+    inputs = (_unwrapped(block.get("toolUse", {}).get("input")) for block in content)
+    found = [given for given in inputs if isinstance(given, dict)]
+    found = found or list(_written_verdicts("\n".join(block.get("text", "") for block in content), evidence))
+    if not found:
+        raise UnusableReplyError("it had no verdict")
+    if any(other != found[0] for other in found[1:]):
+        raise UnusableReplyError("it had several verdicts that differ")
+    return found[0]
+
+
+def _written_verdicts(text: str, evidence: str) -> Iterator[dict[str, Any]]:
+    evidence = "".join(evidence.split())
+    position = text.find("{")
+    while position >= 0:
+        try:
+            value, end = json.JSONDecoder(strict=False).raw_decode(text, position)
+        except (ValueError, RecursionError):
+            # What parses inside a broken verdict is only a part of it, or a quotation.
+            if VERDICT_OPENING.match(text, position):
+                raise UnusableReplyError("it was not valid JSON") from None
+            end = position + 1
+        else:
+            if {"rating", "verdicts"} & value.keys() and "".join(text[position:end].split()) not in evidence:
+                yield value
+        position = text.find("{", end)
+
+
+def _unwrapped(value: Any) -> Any:
+    """Models sometimes write a list, a number or a boolean as a JSON string."""
+    try:
+        return json.loads(value, strict=False) if isinstance(value, str) else value
+    except (ValueError, RecursionError):
+        return value
+
+
+def _answer(verdict: Mapping[str, Any], rubric: Rubric, needs_reason: bool) -> Answer:
+    reason = verdict.get("reason") if needs_reason else "No reason was asked for."
+    if not isinstance(reason, str) or not reason.strip():
+        raise UnusableReplyError("it gave no reason")
+    if str(verdict.get("judgeable")).lower() in ("false", "no", "0"):
+        return Failure(f"the judge could not read the image: {reason.strip()} Send a clearer image.")
+    rating = _unwrapped(verdict.get("rating"))
+    if isinstance(rating, bool) or not isinstance(rating, int | float) or not rubric.scale.holds(rating):
+        raise UnusableReplyError(f"its rating {quoted(rating, 20)} is not on the scale {rubric.scale}")
+    return Verdict(reason.strip(), _issues(verdict.get("issues")), rating)
+
+
+def _issues(given: Any) -> tuple[str, ...]:
+    listed = _unwrapped(given)
+    if not isinstance(listed, list):
+        listed = [] if listed is None or re.fullmatch(r"\W*(none|n/a)?\W*", as_text(given), re.IGNORECASE) else [given]
+    return tuple(text for issue in listed if (text := as_text(issue).strip()))

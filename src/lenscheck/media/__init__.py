@@ -1,0 +1,21 @@
+"""Fetch a case's images, and turn them into pictures that show a judge what a person would see."""
+
+from typing import TYPE_CHECKING, Any
+
+from lenscheck.media.fetching import Access, ImageFetcher
+from lenscheck.media.limits import ImageLimits
+from lenscheck.media.pictures import ImageFile, Picture, Prepared
+
+if TYPE_CHECKING:
+    from lenscheck.media.preparing import prepare
+
+__all__ = ["Access", "ImageFetcher", "ImageFile", "ImageLimits", "Picture", "Prepared", "prepare"]
+
+
+def __getattr__(name: str) -> Any:
+    """`prepare` is loaded on first use, so that what only reads the settings starts without Pillow."""
+    if name != "prepare":
+        raise AttributeError(f"module 'lenscheck.media' has no attribute {name!r}")
+    from lenscheck.media.preparing import prepare
+
+    return prepare

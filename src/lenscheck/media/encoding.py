@@ -1,0 +1,53 @@
+"""Encode pixels within a number of bytes, and share a request's bytes among its pictures."""
+
+from collections.abc import Sequence
+from io import BytesIO
+
+from PIL import Image
+
+from lenscheck.errors import CaseError
+from lenscheck.media.pictures import Picture
+
+_JPEG_QUALITIES = (90, 80, 65, 50, 35)
+# A PNG larger than this holds a photograph, which JPEG keeps as well in a fraction of the bytes.
+_MAX_PNG_BYTES_A_PIXEL = 1
+_SMALL_PNG_BYTES = 100_000
+_MIN_EDGE = 200
+
+
+def encode(pixels: Image.Image, label: str, max_bytes: int, *, lossless: bool) -> Picture:
+    """PNG if asked for and compact; or else JPEG, giving up quality before size."""
+    if lossless:
+        buffer = BytesIO()
+        pixels.save(buffer, "PNG", compress_level=3)
+        if buffer.tell() <= min(
+            max_bytes, max(_SMALL_PNG_BYTES, pixels.width * pixels.height * _MAX_PNG_BYTES_A_PIXEL)
+        ):
+            return Picture(buffer.getvalue(), "png", pixels.width, pixels.height, label)
+    scaled = pixels
+    while True:
+        for quality in _JPEG_QUALITIES:
+            buffer = BytesIO()
+            # Full colour resolution keeps small coloured text sharp.
+            scaled.save(buffer, "JPEG", quality=quality, subsampling=0 if quality >= 80 else 2)
+            if buffer.tell() <= max_bytes:
+                return Picture(buffer.getvalue(), "jpeg", scaled.width, scaled.height, label)
+        if max(scaled.size) <= _MIN_EDGE:
+            raise CaseError(
+                f"the judge's limits leave {max_bytes} bytes for a picture, too few to show it; "
+                "put fewer images in the case, or choose another model"
+            )
+        scaled = pixels.resize((max(1, scaled.width * 4 // 5), max(1, scaled.height * 4 // 5)))
+
+
+def fit_bytes(pictures: Sequence[Picture], max_bytes: int, max_total: int) -> list[Picture]:
+    """Compress only the largest pictures: each gets an equal share of what the smaller ones leave."""
+    fitted = list(pictures)
+    for done, index in enumerate(sorted(range(len(fitted)), key=lambda index: len(fitted[index].data))):
+        picture = fitted[index]
+        share = min(max_bytes, max_total // (len(fitted) - done))
+        if len(picture.data) > share:
+            pixels = Image.open(BytesIO(picture.data)).convert("RGB")
+            fitted[index] = encode(pixels, picture.label, share, lossless=picture.format != "jpeg")
+        max_total -= len(fitted[index].data)
+    return fitted

@@ -1,0 +1,43 @@
+"""Tell a file's format from its content: extensions and content types are often wrong."""
+
+import re
+
+from lenscheck.errors import CaseError
+from lenscheck.media.pictures import ImageFile
+
+_HEAD_BYTES = 1024
+_SIGNATURES = {
+    "PNG": rb"\x89PNG\r\n\x1a\n",
+    "JPEG": rb"\xff\xd8\xff",
+    "GIF": rb"GIF8[79]a",
+    "WebP": rb"RIFF....WEBP",
+    "BMP": rb"BM.{12}[\x0c-\x7c]\0\0\0",
+    "TIFF": rb"II[*+]\0|MM\0[*+]",
+    # AVIF and HEIC share a container, whose first box lists the brands that the file conforms to.
+    "AVIF": rb"....ftyp(?:....){0,8}avi[fs]",
+    "HEIC": rb"....ftyp(?:hei[cxms]|hev[cxms]|mif1|msf1)",
+    "PDF": rb".*%PDF-\d",
+}
+_MISTAKES = {
+    rb"<!doctype html|<html": "is a web page; name the image itself, at an address that needs no sign-in",
+    rb"<svg|<!doctype svg": "is SVG; export it as PNG or PDF",
+    rb"^version https://git-lfs": "is a Git LFS pointer; run `git lfs pull`",
+    rb"^PK\x03\x04": "is a ZIP archive or an Office document; export it as PNG or PDF",
+}
+
+
+def format_of(file: ImageFile) -> str:
+    if not file.data:
+        raise CaseError(f'image "{file.name}" is empty; save or upload it again')
+    head = file.data[:_HEAD_BYTES]
+    for name, signature in _SIGNATURES.items():
+        if re.match(signature, head, re.DOTALL):
+            return name
+    for signature, problem in _MISTAKES.items():
+        if re.search(signature, head, re.IGNORECASE):
+            raise CaseError(f'image "{file.name}" {problem}')
+    raise CaseError(f'image "{file.name}" is not in a format that can be read; save it as {", ".join(_SIGNATURES)}')
+
+
+def damaged(file: ImageFile, format_name: str) -> CaseError:
+    return CaseError(f'image "{file.name}" is a truncated or damaged {format_name} file; save or upload it again')

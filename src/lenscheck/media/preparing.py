@@ -1,0 +1,84 @@
+"""Turn a case's files into pictures within a judge model's limits: plan from the headers, then decode."""
+
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+
+from lenscheck.errors import CaseError
+from lenscheck.media.encoding import encode, fit_bytes
+from lenscheck.media.formats import format_of
+from lenscheck.media.layout import Layout, lay_out
+from lenscheck.media.limits import SAMPLED_FRAMES, ImageLimits, check_file_size
+from lenscheck.media.pictures import Document, ImageFile, Picture, Prepared
+from lenscheck.media.raster import RasterDocument
+
+_PHOTO_FORMATS = ("JPEG", "HEIC")
+
+
+def prepare(files: Sequence[ImageFile], limits: ImageLimits) -> Prepared:
+    """Every page of every file, in order. Raises CaseError rather than show a part."""
+    pictures: list[Picture] = []
+    notes: list[str] = []
+    for number, (file, (document, layouts)) in enumerate(zip(files, _plan(files, limits), strict=True), start=1):
+        file_pictures, file_notes = _show(file, document, layouts)
+        if len(files) > 1:
+            file_pictures = [replace(p, label=_joined(f"image {number}", p.label)) for p in file_pictures]
+            file_notes = [f"image {number}: {note}" for note in file_notes]
+        pictures += file_pictures
+        notes += file_notes
+    fitted = fit_bytes(pictures, limits.max_bytes, limits.max_request_bytes)
+    if fitted != pictures:
+        notes.append("compressed to fit the judge's limit on bytes")
+    return Prepared(tuple(fitted), tuple(dict.fromkeys(notes)))
+
+
+def _plan(files: Sequence[ImageFile], limits: ImageLimits) -> list[tuple[Document, list[Layout]]]:
+    """The fullest way to show the files that needs no more pictures than a request takes."""
+    for max_frames in range(SAMPLED_FRAMES, 1, -1):
+        documents = [_open(file, limits, max_frames) for file in files]
+        for single_strip in (False, True):
+            layouts = [[lay_out(page.size, limits, single_strip=single_strip) for page in d.pages] for d in documents]
+            needed = sum(layout.count for pages in layouts for layout in pages)
+            if needed <= limits.max_images:
+                return list(zip(documents, layouts, strict=True))
+    subject = f'image "{files[0].name}" needs' if len(files) == 1 else f"the case's {len(files)} images need"
+    raise CaseError(
+        f"{subject} {needed} pictures to show every page at a readable size, and the judge takes {limits.max_images}; "
+        "split it into several cases"
+    )
+
+
+def _open(file: ImageFile, limits: ImageLimits, max_frames: int) -> Document:
+    check_file_size(file.name, len(file.data))
+    format_name = format_of(file)
+    if format_name == "PDF":
+        from lenscheck.media.pdf import PdfDocument
+
+        return PdfDocument(file, limits.long_edge)
+    return RasterDocument(file, format_name, max_frames)
+
+
+def _show(file: ImageFile, document: Document, layouts: list[Layout]) -> tuple[list[Picture], list[str]]:
+    pictures = []
+    notes = list(document.notes)
+    format_name = format_of(file)
+    drawings = document.draw([layout.size for layout in layouts])
+    for page, layout, drawing in zip(document.pages, layouts, drawings, strict=True):
+        if drawing.original_format and layout.count == 1 and layout.size == page.size:
+            return [Picture(file.data, drawing.original_format, *page.size, label="")], []
+        notes += drawing.notes
+        if layout.count > 1:
+            notes.append(f"tiled into {layout.count} at {max(layout.size) / max(page.size):.0%} of full size")
+        elif layout.size != page.size and format_name != "PDF":
+            notes.append("resized from {} x {} to {} x {}".format(*page.size, *layout.size))
+        for box, tile_label in layout.tiles():
+            label = _joined(page.label, tile_label)
+            # Encoded at its best here; fit_bytes then compresses what is too large, and that is noted.
+            pictures.append(
+                encode(drawing.pixels.crop(box), label, sys.maxsize, lossless=format_name not in _PHOTO_FORMATS)
+            )
+    return pictures, notes
+
+
+def _joined(*parts: str) -> str:
+    return ", ".join(filter(None, parts))

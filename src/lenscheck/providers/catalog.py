@@ -1,0 +1,66 @@
+"""What is known of a model: how to ask it, and what it costs."""
+
+import re
+import tomllib
+from collections.abc import Mapping
+from functools import cache
+from importlib.resources import files
+
+from pydantic import BaseModel, Field
+
+from lenscheck.media import ImageLimits
+from lenscheck.results.usage import Price
+
+DEFAULT_MODEL = "global.anthropic.claude-sonnet-4-6"
+OCR_MODEL = "ocr"
+PROFILE_PREFIX = re.compile(r"^(global|apac|us-gov|[a-z]{2})\.")
+
+
+class ModelEntry(BaseModel, frozen=True, extra="forbid"):
+    like: str | None = None
+    forced_tool: bool = True
+    temperature: bool = True
+    cache_minimum: int | None = Field(None, ge=1)
+    long_edge: int = Field(1568, ge=200, le=8000)
+    image_tokens: int = Field(1568, ge=64)
+    max_images: int = Field(20, ge=1, le=20)
+    max_tokens: int = Field(500, ge=50)
+    price: Price | None = None
+
+    @property
+    def image_limits(self) -> ImageLimits:
+        return ImageLimits(long_edge=self.long_edge, max_tokens=self.image_tokens, max_images=self.max_images)
+
+
+@cache
+def _catalog() -> dict[str, ModelEntry]:
+    entries = tomllib.loads(files(__package__).joinpath("models.toml").read_text("utf-8"))
+    return {name: ModelEntry(**entry) for name, entry in entries.items()}
+
+
+def is_global(model: str) -> bool:
+    return model.rpartition("/")[2].startswith("global.")
+
+
+def _bare(model: str) -> str:
+    """The id without an ARN or a profile prefix."""
+    return PROFILE_PREFIX.sub("", model.rpartition("/")[2])
+
+
+def _family(model: str) -> str:
+    """The bare id without a date or a version."""
+    return re.sub(r"(-\d{8})?(-v\d+(:\w+)*)?$", "", _bare(model))
+
+
+def look_up(model: str, overrides: Mapping[str, ModelEntry]) -> ModelEntry:
+    """A model that nobody described gets cautious defaults, and no price."""
+    own_id = model.rpartition("/")[2]
+    names = (model, own_id, _bare(model), _family(model))
+    override = next((overrides[name] for name in names if name in overrides), ModelEntry())
+    described_as = override.like or model
+    entry = _catalog().get(_family(described_as), ModelEntry())
+    entry = entry.model_copy(update={name: getattr(override, name) for name in override.model_fields_set})
+    # An application profile's id does not say where it routes, so there `like` does.
+    if entry.price and is_global(model if PROFILE_PREFIX.match(own_id) else described_as):
+        return entry.model_copy(update={"price": entry.price.model_copy(update={"geo_surcharge": 0})})
+    return entry

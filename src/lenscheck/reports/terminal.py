@@ -1,0 +1,71 @@
+"""Results as people read them, in a terminal or from Python."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+    from lenscheck.results import Result
+    from lenscheck.results.rates import Tally
+
+
+def printable(text: str) -> str:
+    """Control characters in users' text could redraw the terminal."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]", " ", text)
+
+
+def progress_bar(doing: str, console: Console) -> "Progress":
+    """Shown only on a terminal."""
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+
+    columns = (doing, BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
+    return Progress(*columns, console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal)
+
+
+def new_table(*columns: str) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    for column in columns:
+        table.add_column(column, overflow="fold")
+    return table
+
+
+def add_row(table: Table, *cells: object) -> None:
+    table.add_row(*(cell if isinstance(cell, Text) else Text(printable(str(cell))) for cell in cells))
+
+
+def rate_text(rate: float | None, interval: tuple[float, float] | None) -> str:
+    return "-" if rate is None or interval is None else f"{rate:.1%} ({interval[0]:.0%}-{interval[1]:.0%})"
+
+
+def reason_text(result: "Result") -> str:
+    return "\n".join([result.reason, *(f"- {issue}" for issue in result.issues if issue not in result.reason)])
+
+
+def outcome_text(result: "Result") -> Text:
+    if result.status != "scored":
+        return Text(result.status, "yellow" if result.status == "error" else "dim")
+    return Text(f"pass {result.rating:g}", "green") if result.passed else Text(f"FAIL {result.rating:g}", "bold red")
+
+
+def results_table(results: Iterable["Result"]) -> Table:
+    table = new_table("case", "agent", "rubric", "result", "reason")
+    for result in results:
+        agent = f"{result.agent} {result.version or ''}".strip()
+        add_row(table, result.case_id, agent, result.rubric, outcome_text(result), reason_text(result))
+    return table
+
+
+def tallies_table(tallies: Mapping[str, "Tally"]) -> Table:
+    table = new_table("rubric", "pass rate (95% interval)", "mean score", "passed", "failed", "skipped", "errors")
+    for rubric, tally in tallies.items():
+        mean = "-" if tally.mean_score is None else f"{tally.mean_score:.2f}"
+        rate = rate_text(tally.pass_rate, tally.interval)
+        add_row(table, rubric, rate, mean, tally.passed, tally.failed, tally.skipped, tally.errors)
+    return table

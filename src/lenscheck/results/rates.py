@@ -1,0 +1,56 @@
+"""Pass rates, and how sure they are."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from lenscheck.results.result import Result
+
+
+def wilson(passed: int, total: int, z: float = 1.959964) -> tuple[float, float]:
+    """Written out because the monitor needs it, and scipy is too large for its bundle."""
+    rate, weight = passed / total, z * z / total
+    centre = rate + weight / 2
+    spread = z * math.sqrt(rate * (1 - rate) / total + weight / (4 * total))
+    return max(0.0, (centre - spread) / (1 + weight)), min(1.0, (centre + spread) / (1 + weight))
+
+
+@dataclass
+class Tally:
+    """Errors and skips are counted apart, and are no part of the pass rate."""
+
+    passed: int = 0
+    failed: int = 0
+    skipped: int = 0
+    errors: int = 0
+    score_sum: float = 0.0
+
+    def add(self, result: Result) -> None:
+        self.passed += result.passed is True
+        self.failed += result.passed is False
+        self.skipped += result.status == "skipped"
+        self.errors += result.status == "error"
+        self.score_sum += result.score or 0
+
+    @property
+    def scored(self) -> int:
+        return self.passed + self.failed
+
+    @property
+    def pass_rate(self) -> float | None:
+        return self.passed / self.scored if self.scored else None
+
+    @property
+    def interval(self) -> tuple[float, float] | None:
+        return wilson(self.passed, self.scored) if self.scored else None
+
+    @property
+    def mean_score(self) -> float | None:
+        return self.score_sum / self.scored if self.scored else None
+
+
+def tally_by_rubric(results: Iterable[Result]) -> dict[str, Tally]:
+    tallies: dict[str, Tally] = {}
+    for result in results:
+        tallies.setdefault(result.rubric, Tally()).add(result)
+    return tallies

@@ -1,0 +1,85 @@
+"""A result: what is stored and printed for one case and one rubric."""
+
+from datetime import UTC, datetime
+from typing import Any, Literal, Self
+
+from pydantic import AwareDatetime, BaseModel, Field, FiniteFloat, field_serializer, field_validator, model_validator
+
+from lenscheck.cases import BadRow, plain
+from lenscheck.results.usage import Usage
+
+SCHEMA_VERSION = 1
+WHOLE_CASE = "*"  # the rubric of a row so unreadable that its rubrics are not known
+MAX_REASON_CHARACTERS = 8_000
+MAX_ISSUES = 50
+MAX_ISSUE_CHARACTERS = 500
+
+
+def timestamp(moment: datetime) -> str:
+    """Fixed width, so that text order is time order."""
+    return moment.astimezone(UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")
+
+
+def clipped(text: str, length: int) -> str:
+    return str(plain(text if len(text) <= length else text[: length - 1] + "…"))
+
+
+class Result(BaseModel, frozen=True):
+    schema_version: int = SCHEMA_VERSION
+    case_id: str
+    agent: str = "default"
+    version: str | None = None
+    rubric: str
+    status: Literal["scored", "skipped", "error"]
+    rating: int | FiniteFloat | None = None
+    score: FiniteFloat | None = None
+    passed: bool | None = None
+    reason: str
+    issues: tuple[str, ...] = ()
+    model: str
+    mode: str = "independent"
+    rubric_version: str | None = None
+    used_reference: bool = False
+    usage: Usage = Usage()
+    cost_usd: FiniteFloat | None = 0.0
+    latency_ms: int = 0
+    judged_at: AwareDatetime = Field(default_factory=lambda: datetime.now(UTC))
+    preparation: tuple[str, ...] = ()
+    left_out: bool = False
+    case_hash: str | None = None
+    source: str | None = None
+    metadata: dict[str, Any] = {}
+
+    @field_validator("reason")
+    @classmethod
+    def _reason_fits(cls, reason: str) -> str:
+        return clipped(reason, MAX_REASON_CHARACTERS)
+
+    @field_validator("issues")
+    @classmethod
+    def _issues_fit(cls, issues: tuple[str, ...]) -> tuple[str, ...]:
+        if len(issues) > MAX_ISSUES:
+            issues = (*issues[: MAX_ISSUES - 1], f"(and {len(issues) - MAX_ISSUES + 1} more)")
+        return tuple(clipped(issue, MAX_ISSUE_CHARACTERS) for issue in issues)
+
+    @model_validator(mode="after")
+    def _only_a_verdict_has_a_score(self) -> Self:
+        if any((value is None) == (self.status == "scored") for value in (self.rating, self.score, self.passed)):
+            raise ValueError("rating, score and passed are set when the status is scored, and only then")
+        return self
+
+    @field_serializer("judged_at", when_used="json")
+    def _sortable(self, moment: datetime) -> str:
+        return timestamp(moment)
+
+
+def bad_row_result(row: BadRow, model: str) -> Result:
+    return Result(
+        case_id=row.id,
+        agent=row.agent,
+        rubric=WHOLE_CASE,
+        status="error",
+        reason=row.reason,
+        model=model,
+        source=row.source,
+    )

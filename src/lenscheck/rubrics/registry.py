@@ -1,0 +1,75 @@
+"""Finds the rubric that a name, a file or an inline definition stands for."""
+
+import tomllib
+import unicodedata
+from collections.abc import Iterable, Mapping
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from lenscheck.errors import CaseError, SetupError
+from lenscheck.rubrics.rubric import Example, Rubric
+from lenscheck.text.files import read_toml
+from lenscheck.text.messages import explain, nearest, quoted, suggestion
+
+BUILT_IN_NAMES = ("overall_quality", "correctness", "faithfulness", "instruction_following")
+
+RubricChoice = str | Mapping[str, Any] | Rubric
+
+
+@cache
+def built_in(name: str) -> Rubric:
+    return Rubric(**tomllib.loads(files(__package__).joinpath(f"builtin/{name}.toml").read_text("utf-8")))
+
+
+def usual_spelling(name: str) -> str:
+    return "_".join(unicodedata.normalize("NFC", name).casefold().replace("-", " ").split())
+
+
+def name_of(choice: RubricChoice) -> str:
+    """As it is written, whether or not the rubric is usable."""
+    if isinstance(choice, Rubric):
+        return choice.name
+    return choice if isinstance(choice, str) else str(choice.get("name") or "")
+
+
+def define(definition: Mapping[str, Any] | Rubric) -> Rubric:
+    try:
+        rubric = Rubric.model_validate(definition)
+    except ValidationError as error:
+        known = [*Rubric.model_fields, *(f"examples.N.{name}" for name in Example.model_fields)]
+        if written := name_of(definition):
+            raise CaseError(f"rubric {quoted(written)}: {explain(error, known)}") from None
+        raise CaseError(f"a rubric with no name: {explain(error, known)}") from None
+    name = usual_spelling(rubric.name)
+    if name in BUILT_IN_NAMES and rubric != built_in(name):
+        raise CaseError(f'rubric "{rubric.name}" is built in and cannot be redefined; give yours another name')
+    return rubric
+
+
+def read_rubric(path: Path) -> Rubric:
+    try:
+        return define({"name": path.stem, **read_toml(path)})
+    except CaseError as error:
+        raise SetupError(f"{path}: {error}") from None
+
+
+class RubricBook:
+    """The rubrics that a case may name: the four built in, and the user's own."""
+
+    def __init__(self, defaults: Iterable[Rubric], others: Iterable[Rubric] = ()) -> None:
+        self.defaults = tuple(defaults)
+        known = [*map(built_in, BUILT_IN_NAMES), *others, *self.defaults]
+        self._by_name = {usual_spelling(rubric.name): rubric for rubric in known}
+
+    def find(self, choice: RubricChoice) -> Rubric:
+        if not isinstance(choice, str):
+            return define(choice)
+        if rubric := self._by_name.get(usual_spelling(choice)):
+            return rubric
+        names = [rubric.name for rubric in self._by_name.values()]
+        own = "" if nearest(choice, names) else ', or define your own with a "name" and "criteria"'
+        raise CaseError(f"rubric {quoted(choice)} is not known; {suggestion(choice, names)}{own}")

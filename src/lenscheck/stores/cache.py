@@ -1,0 +1,88 @@
+"""Keeps what `lenscheck run` has paid for, so that a rerun does not pay again."""
+
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from threading import Condition
+from typing import Any
+
+from platformdirs import user_cache_path
+
+from lenscheck.cases import Case
+from lenscheck.errors import SetupError
+from lenscheck.results import Result
+from lenscheck.results.usage import Usage
+
+
+def cache_file() -> Path:
+    return user_cache_path("lenscheck") / "results.sqlite3"
+
+
+class ResultCache:
+    """A ledger on disk. Errors do not outlast the run, so a rerun tries them again."""
+
+    def __init__(self, file: Path | None, endpoint: str, *, read_only: bool = False) -> None:
+        """With no file nothing outlasts the run. Verdicts from one `endpoint` are never served for another."""
+        self.dollars: float | None = 0.0
+        self._read_only = read_only
+        self._file = file
+        self._endpoint = endpoint
+        self._claimed: set[str] = set()
+        self._guard = Condition()
+        with self._explained():
+            if file:
+                file.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+            self._db = sqlite3.connect(file or "", timeout=60, isolation_level=None, check_same_thread=False)
+            self._db.executescript(
+                "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
+                "CREATE TABLE IF NOT EXISTS results (case_hash TEXT, endpoint TEXT, result TEXT);"
+                "CREATE INDEX IF NOT EXISTS by_case ON results (case_hash);"
+                "CREATE TEMP TABLE errors (case_hash TEXT, endpoint TEXT, result TEXT);"
+                "CREATE INDEX temp.errors_by_case ON errors (case_hash)"
+            )
+
+    def close(self) -> None:
+        with self._guard:
+            self._db.close()
+
+    @contextmanager
+    def claim(self, case: Case, case_hash: str) -> Iterator[Sequence[Result]]:
+        with self._guard:
+            self._guard.wait_for(lambda: case_hash not in self._claimed)
+            query = "SELECT result FROM {} WHERE case_hash = ? AND endpoint = ?"
+            tables = ("errors", "results")
+            rows = [row for table in tables for row in self._execute(query.format(table), case_hash, self._endpoint)]
+            self._claimed.add(case_hash)
+        try:
+            as_now = {"source": case.source, "metadata": case.metadata}
+            yield [Result.model_validate_json(text).model_copy(update=as_now) for (text,) in rows]
+        finally:
+            with self._guard:
+                self._claimed.remove(case_hash)
+                self._guard.notify_all()
+
+    def record(self, case: Case, result: Result) -> None:
+        if self._read_only:
+            return
+        if result.status != "error" or result.usage != Usage():
+            table = "errors" if result.status == "error" else "results"
+            text = result.model_dump_json(exclude={"metadata", "source"})
+            self._execute(f"INSERT INTO {table} VALUES (?, ?, ?)", result.case_hash, self._endpoint, text)
+
+    def spend(self, usage: Usage, dollars: float | None) -> None:
+        with self._guard:
+            self.dollars = None if dollars is None or self.dollars is None else self.dollars + dollars
+
+    def _execute(self, statement: str, *values: str | None) -> list[Any]:
+        with self._guard, self._explained():
+            return self._db.execute(statement, values).fetchall()
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, sqlite3.Error) as error:
+            raise SetupError(
+                f"the cache {self._file} cannot be used ({error}); delete it, or pass --no-cache"
+            ) from None

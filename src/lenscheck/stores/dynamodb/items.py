@@ -1,0 +1,71 @@
+"""Results as DynamoDB items, with plain attributes."""
+
+import json
+from collections.abc import Mapping
+from decimal import Decimal
+from typing import Any
+
+from boto3.dynamodb.types import TypeDeserializer, TypeSerializer
+
+from lenscheck.results import Result
+from lenscheck.stores.dynamodb.keys import case_key, outcome_key, series_key
+
+MAX_METADATA_BYTES = 100_000
+MAX_METADATA_DEPTH = 30  # DynamoDB allows 32, counting the item
+SMALLEST_NUMBER = 1e-100
+
+
+def to_dynamo(values: Mapping[str, Any]) -> dict[str, Any]:
+    exact = json.loads(json.dumps(values), parse_float=_number)
+    return {name: TypeSerializer().serialize(value) for name, value in exact.items()}
+
+
+def _number(text: str) -> Decimal:
+    """boto3 refuses a float, and DynamoDB a number under 1e-130."""
+    return Decimal(text if abs(float(text)) > SMALLEST_NUMBER else 0)
+
+
+def from_dynamo(item: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: _native(TypeDeserializer().deserialize(value)) for name, value in item.items()}
+
+
+def _native(value: Any) -> Any:
+    if isinstance(value, Decimal):
+        return int(value) if value == value.to_integral_value() else float(value)
+    if isinstance(value, dict):
+        return {key: _native(item) for key, item in value.items()}
+    return [_native(item) for item in value] if isinstance(value, list) else value
+
+
+def result_item(result: Result, sort_key: str, retention_days: int | None = None) -> dict[str, Any]:
+    values = result.model_dump(mode="json", exclude={"metadata"}) | _metadata_attributes(result.metadata)
+    values |= {"pk": case_key(result.case_id), "sk": sort_key, "series": series_key(result.rubric, result.agent)}
+    if retention_days:
+        values["expires_at"] = int(result.judged_at.timestamp()) + retention_days * 86_400
+    if result.passed is False or result.status == "error":
+        values["outcome"] = outcome_key("failed" if result.passed is False else "error", result.rubric, result.agent)
+    return to_dynamo(values)
+
+
+def result_of(item: Mapping[str, Any]) -> Result:
+    values = from_dynamo(item)
+    if "metadata_json" in values:
+        values["metadata"] = json.loads(values["metadata_json"])
+    return Result.model_validate(values)
+
+
+def _metadata_attributes(metadata: dict[str, Any]) -> dict[str, Any]:
+    text = json.dumps(metadata, ensure_ascii=False)
+    if len(text.encode()) > MAX_METADATA_BYTES:
+        return {"metadata": {"_omitted": f"over {MAX_METADATA_BYTES:,} bytes; it is whole in the case at `source`"}}
+    return {"metadata": metadata} if _fits_a_map(metadata, 0) else {"metadata": {}, "metadata_json": text}
+
+
+def _fits_a_map(value: Any, depth: int) -> bool:
+    if isinstance(value, dict):
+        return all(0 < len(key) < 255 for key in value) and _fits_a_map(list(value.values()), depth)
+    if isinstance(value, list):
+        return depth < MAX_METADATA_DEPTH and all(_fits_a_map(item, depth + 1) for item in value)
+    if isinstance(value, float):
+        return value == 0 or SMALLEST_NUMBER < abs(value) < 1e15
+    return not isinstance(value, int) or abs(value) < 10**38

@@ -1,0 +1,35 @@
+"""The table's keys. Stored items depend on their form, so it never changes. See docs/table.md."""
+
+from lenscheck.results import Result
+from lenscheck.text.hashing import digest
+
+BY_TIME = "by_time"
+BY_OUTCOME = "by_outcome"
+SERIES = "series"
+LONGEST_PLAIN_BYTES = 700
+
+
+def _fitted(name: str) -> str:
+    return name if len(name.encode()) <= LONGEST_PLAIN_BYTES else f"{name[:100]}~{digest(name)}"
+
+
+def case_key(case_id: str) -> str:
+    return f"case#{_fitted(case_id)}"
+
+
+def series_key(rubric: str, agent: str) -> str:
+    """Unambiguous, because a rubric's name has no '#'."""
+    return f"{rubric}#{_fitted(agent)}"
+
+
+def outcome_key(outcome: str, rubric: str, agent: str) -> str:
+    return f"{outcome}#{series_key(rubric, agent)}"
+
+
+def verdict_key(result: Result) -> str:
+    return f"{result.rubric}#{digest(result.case_hash, result.rubric_version, result.model, result.mode)}"
+
+
+def unjudged_key(rubric: str, address: str) -> str:
+    """Leaves out the image's bytes and the judge, so that a verdict finds the error that it replaces."""
+    return f"{rubric}#unjudged#{address}"

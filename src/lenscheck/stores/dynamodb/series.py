@@ -1,0 +1,76 @@
+"""A series is one agent's results for one rubric. Its item lists it, and holds what the monitor knows of it."""
+
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
+from threading import Lock
+
+from lenscheck.results import Result, timestamp
+from lenscheck.stores.dynamodb.items import from_dynamo
+from lenscheck.stores.dynamodb.keys import SERIES, series_key
+from lenscheck.stores.dynamodb.table import Table
+
+ACTIVE_FOR = timedelta(minutes=10)
+
+
+@dataclass(frozen=True)
+class Series:
+    agent: str
+    rubric: str
+    active_until: str = ""  # it has no result later than this, so an idle series costs the monitor no query
+    cursor: str = ""
+    state: str = "{}"
+    revision: int = 0
+
+    @property
+    def key(self) -> str:
+        return series_key(self.rubric, self.agent)
+
+
+class SeriesIndex:
+    def __init__(self, table: Table) -> None:
+        self._table = table
+        self._renew_at: dict[str, datetime] = {}
+        self._lock = Lock()
+
+    def announce(self, result: Result) -> None:
+        """Called before a result is written, so that no result is in a series that nobody knows of."""
+        key, now = series_key(result.rubric, result.agent), datetime.now(UTC)
+        with self._lock:
+            if key in self._renew_at and now < self._renew_at[key]:
+                return
+            self._table.update(
+                SERIES,
+                key,
+                "SET agent_name = :agent, rubric_name = :rubric, active_until = :until, schema_version = :schema",
+                {":agent": result.agent, ":rubric": result.rubric, ":until": timestamp(now + ACTIVE_FOR), ":schema": 1},
+            )
+            self._renew_at[key] = now + ACTIVE_FOR / 2
+
+    def find(self, agent: str | None = None, rubric: str | None = None) -> list[Series]:
+        condition, values = "pk = :series", {":series": SERIES}
+        if rubric:
+            condition += " AND begins_with(sk, :start)"
+            values[":start"] = series_key(rubric, agent or "")
+        return [
+            Series(
+                agent=item["agent_name"],
+                rubric=item["rubric_name"],
+                active_until=item["active_until"],
+                cursor=item.get("monitor_cursor", ""),
+                state=item.get("monitor_state", "{}"),
+                revision=item.get("monitor_revision", 0),
+            )
+            for item in map(from_dynamo, self._table.query(condition, values, ConsistentRead=True))
+            if agent in (None, item["agent_name"])
+        ]
+
+    def save(self, series: Series, cursor: str, state: str) -> Series | None:
+        """Cursor and state move in one write, so a verdict counts once. None if another writer came first."""
+        saved = self._table.update(
+            SERIES,
+            series.key,
+            "SET monitor_cursor = :cursor, monitor_state = :state, monitor_revision = :next",
+            {":cursor": cursor, ":state": state, ":next": series.revision + 1, ":read": series.revision},
+            "attribute_not_exists(monitor_revision) OR monitor_revision = :read",
+        )
+        return replace(series, cursor=cursor, state=state, revision=series.revision + 1) if saved else None

@@ -1,0 +1,1 @@
+"""Text as every layer handles it: read from files, hashed, and quoted in messages."""

@@ -1,0 +1,44 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from lenscheck.errors import CaseError
+from lenscheck.results.files import read_results
+from tests.reports.judged import result
+
+SAVED = result(reason="Le reçu dit 84,20 €.\u2028合計")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_results_are_read_as_a_shell_saved_them(tmp_path, encoding):
+    (path := tmp_path / "run.jsonl").write_bytes((f"{SAVED.model_dump_json()}\r\n\r\n" * 2).encode(encoding))
+    assert list(read_results(path)) == [SAVED, SAVED]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ('{"case_id": "a", "rub', "not a whole JSON object"),
+        ('{"image": "a.png", "response": "4"}', "not a result"),
+        ('{"schema_version": 99}', "upgrade lenscheck"),
+        ('{"status": "error"}', '"case_id" is missing'),
+    ],
+)
+def test_unreadable_line_is_named(tmp_path, line, message):
+    (path := tmp_path / "run.jsonl").write_bytes(f"{SAVED.model_dump_json()}\n\n{line}\n".encode())
+    with pytest.raises(CaseError, match=f"run.jsonl line 3: .*{message}"):
+        list(read_results(path))
+
+
+def test_missing_file_is_named(tmp_path):
+    with pytest.raises(CaseError, match=r"absent\.jsonl: it cannot be opened"):
+        list(read_results(tmp_path / "absent.jsonl"))
+
+
+def test_results_are_read_from_a_pipe():
+    outlet, inlet = os.pipe()
+    with os.fdopen(inlet, "wb") as pipe:
+        pipe.write(SAVED.model_dump_json().encode())
+    with os.fdopen(outlet):
+        assert list(read_results(Path(f"/dev/fd/{outlet}"))) == [SAVED]

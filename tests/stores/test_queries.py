@@ -1,0 +1,75 @@
+import re
+from pathlib import Path
+
+from lenscheck.aws import new_client
+from lenscheck.results import Result
+from lenscheck.stores.dynamodb import queries
+from lenscheck.stores.dynamodb.queries import ResultQueries, Selection
+from lenscheck.stores.dynamodb.table import Table
+from lenscheck.stores.dynamodb.writer import ResultWriter
+
+OUTCOMES = [
+    {"status": "scored", "rating": 1, "score": 1, "passed": True},
+    {"status": "scored", "rating": 0, "score": 0, "passed": False},
+    {"status": "error"},
+    {"status": "skipped"},
+    {"status": "scored", "rating": 0, "score": 0, "passed": False},
+]
+
+
+def test_every_selection_is_whole_and_newest_first_across_pages_without_a_scan(pipeline, monkeypatch):
+    monkeypatch.setattr(queries, "PAGE", 3)
+    writer = ResultWriter(Table(pipeline.dynamodb, pipeline.table))
+    for number in range(40):
+        result = Result(
+            case_id=f"case-{number % 7}",
+            agent=["a", "a#b", "a"][number % 3],
+            version=str(number % 4),
+            rubric=["tone", "tone_2"][number % 2],
+            reason=str(number),
+            model="ocr",
+            case_hash=str(number),
+            **OUTCOMES[number % 5],
+        )
+        writer.write(result, str(number))
+    find = ResultQueries(new_client("dynamodb"), pipeline.table).find
+    everything = list(find(Selection()))
+    assert [int(result.reason) for result in everything] == list(reversed(range(40)))
+
+    since = everything[16].judged_at
+    for selection, wanted in [
+        (Selection(agent="a"), lambda one: one.agent == "a"),
+        (Selection(rubric="tone"), lambda one: one.rubric == "tone"),
+        (Selection(agent="a", rubric="tone"), lambda one: (one.agent, one.rubric) == ("a", "tone")),
+        (Selection(version="2"), lambda one: one.version == "2"),
+        (Selection(since=since), lambda one: one.judged_at >= since),
+        (Selection(case_id="case-1"), lambda one: one.case_id == "case-1"),
+        (Selection(case_id="case-1", failed=True), lambda one: one.case_id == "case-1" and one.passed is False),
+        (Selection(failed=True), lambda one: one.passed is False),
+        (Selection(errors=True, since=since), lambda one: one.status == "error" and one.judged_at >= since),
+        (Selection(failed=True, errors=True), lambda one: one.passed is False or one.status == "error"),
+    ]:
+        assert list(find(selection)) == list(filter(wanted, everything)) != []
+    assert set(dict(pipeline.calls)) == {"dynamodb:Query", "dynamodb:BatchGetItem"}
+    assert any("ExclusiveStartKey" in params for _, params in pipeline.calls)
+
+
+def test_documented_boto3_queries_run(pipeline):
+    agent = {"agent": "invoice-reader", "rubrics": ["faithfulness"]}
+    pipeline.send(
+        pipeline.case(id="inv-1042", **agent),
+        pipeline.case(id="wrong", response="INVENTED", **agent),
+        pipeline.case(id="local", image="/srv/page.png", **agent),
+    )
+    pipeline.drain()
+    page = (Path(__file__).parents[2] / "docs/table.md").read_text()
+    [code] = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    exec(code.replace("YOUR_TABLE", pipeline.table), found := {})
+    ids = {name: sorted(item["case_id"] for item in found[name]) for name in ("case", "recent", "failures", "errors")}
+    assert ids == {
+        "case": ["inv-1042"],
+        "recent": ["inv-1042", "local", "wrong"],
+        "failures": ["wrong"],
+        "errors": ["local"],
+    }
+    assert found["agents"] == {"invoice-reader"}
