@@ -69,7 +69,7 @@ class Services(Sink):
 
 def index_page(request: dict) -> dict:
     """Part of one agent's minute at 10 million cases a day."""
-    rubric = SETTINGS.book.find(request["ExpressionAttributeValues"][":series"]["S"].partition("#")[0])
+    rubric = SETTINGS.rubric_registry.find(request["ExpressionAttributeValues"][":series"]["S"].partition("#")[0])
     verdict = {"status": "scored", "rating": 1, "score": 1, "passed": True, "reason": "", "model": SETTINGS.model}
     result = Result(case_id="a", rubric=rubric.name, rubric_version=rubric.version, **verdict)
     item = result_item(result.model_copy(update={"judged_at": datetime.now(UTC) - timedelta(minutes=1)}), "verdict")

@@ -39,7 +39,7 @@ def test_rubrics_are_names_files_and_tables(load, encoding):
 def test_other_rubrics_are_known_but_not_judged_by_default(load):
     settings = load('other_rubrics = ["rubrics/tone.toml"]')
     assert names(settings.rubrics) == BUILT_IN_NAMES
-    assert settings.book.find("tone").criteria == "Polite."
+    assert settings.rubric_registry.find("tone").criteria == "Polite."
 
 
 def test_overrides_win_and_leave_configured_rubrics_known(load):

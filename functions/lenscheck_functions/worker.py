@@ -21,7 +21,7 @@ from lenscheck.media import Access, ImageFetcher
 from lenscheck.providers.bedrock import Reply
 from lenscheck.results import Result, bad_row_result
 from lenscheck.results.usage import Usage
-from lenscheck.stores.dynamodb.writer import TableLedger
+from lenscheck.stores.dynamodb.writer import TableRecorder
 from lenscheck.text.hashing import digest
 from lenscheck_functions.environment import Environment, logger
 from lenscheck_functions.faults import is_deployment_fault
@@ -53,14 +53,14 @@ class Worker:
             settings.model,
             settings.models,
             Prompt(settings.rubrics, combined=settings.mode == "combined"),
-            self._if_there_is_time_and_money,
+            self._check_budget_and_deadline,
             read_timeout=self._call_seconds,
             pool=settings.stack.batch_size * max(4, len(settings.rubrics)),
         )
         s3 = env.cases.s3
         buckets = {env.bucket, *settings.images.buckets, *(watched.bucket for watched in settings.watch)}
         access = Access(frozenset(buckets), frozenset(settings.images.hosts))
-        self._evaluator = Evaluator(judge, settings.book, ImageFetcher(lambda: s3, access), settings.mode)
+        self._evaluator = Evaluator(judge, settings.rubric_registry, ImageFetcher(lambda: s3, access), settings.mode)
 
     def handle(self, record: SQSRecord) -> Handled:
         handled = Handled()
@@ -90,7 +90,7 @@ class Worker:
             QueueUrl=self._env.queue_url, ReceiptHandle=record.receipt_handle, VisibilityTimeout=round(wait)
         )
 
-    def _if_there_is_time_and_money(self, call: Callable[[], Reply]) -> Reply:
+    def _check_budget_and_deadline(self, call: Callable[[], Reply]) -> Reply:
         self._check_budget()
         # A call that the deadline cut short would be paid for and lost.
         if time.time() + self._call_seconds + 3 > self.deadline:
@@ -125,21 +125,21 @@ class Worker:
     def _judge(self, case: Case, delivery: Delivery, record: SQSRecord, handled: Handled) -> None:
         env = self._env
         keep_case, budgeted = partial(env.cases.keep, delivery.text), env.settings.budget.daily_usd is not None
-        ledger = TableLedger(env.writer, keep_case, self.deadline, delivery.retry_before, budgeted=budgeted)
+        recorder = TableRecorder(env.writer, keep_case, self.deadline, delivery.retry_before, budgeted=budgeted)
         try:
             if not is_sampled(case, env.settings.sampling):
                 reason = (
                     f"left out by sampling, which takes {sampling_rate(case, env.settings.sampling) * 100:g}% of cases"
                 )
-                self._evaluator.settle(self._evaluator.begin(case, ledger), Skip(reason), left_out=True)
+                self._evaluator.settle(self._evaluator.begin(case, recorder), Skip(reason), left_out=True)
                 return
             if self._was_over_budget:
                 self._check_budget()  # spares fetching the image; each call checks for itself
-            progress = self._evaluator.evaluate(case, ledger)
-            ledger.clear_errors(case, progress.results)
+            progress = self._evaluator.evaluate(case, recorder)
+            recorder.clear_errors(case, progress.results)
             self._conclude(progress, record)
         finally:
-            handled.written, handled.usage, handled.dollars = ledger.written, ledger.usage, ledger.dollars
+            handled.written, handled.usage, handled.dollars = recorder.written, recorder.usage, recorder.dollars
 
     def _conclude(self, progress: Progress, record: SQSRecord) -> None:
         problem = progress.problem

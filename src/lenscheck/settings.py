@@ -10,7 +10,15 @@ from lenscheck.errors import CaseError, SetupError
 from lenscheck.limits import MAX_RUBRICS_IN_CASE
 from lenscheck.providers.catalog import DEFAULT_MODEL, OCR_MODEL, ModelEntry, look_up
 from lenscheck.results.usage import Price
-from lenscheck.rubrics import BUILT_IN_NAMES, Rubric, RubricBook, RubricChoice, built_in, read_rubric, usual_spelling
+from lenscheck.rubrics import (
+    BUILT_IN_NAMES,
+    Rubric,
+    RubricChoice,
+    RubricRegistry,
+    built_in,
+    read_rubric,
+    usual_spelling,
+)
 from lenscheck.text.files import read_toml
 from lenscheck.text.messages import explain
 
@@ -98,7 +106,7 @@ class Settings(Section):
         if repeated := next((name for name in names if names.count(name) > 1), None):
             raise ValueError(f'two rubrics are named "{repeated}"; rename or remove one')
         try:
-            watched = tuple(dict.fromkeys(self.book.find(name).name for name in self.alarms.rubrics))
+            watched = tuple(dict.fromkeys(self.rubric_registry.find(name).name for name in self.alarms.rubrics))
         except CaseError as error:
             raise ValueError(f'"alarms.rubrics": {error}') from None
         if foreign := next((name for name in watched if not name.isascii()), None):
@@ -115,8 +123,8 @@ class Settings(Section):
         return self
 
     @property
-    def book(self) -> RubricBook:
-        return RubricBook(self.rubrics, self.other_rubrics)
+    def rubric_registry(self) -> RubricRegistry:
+        return RubricRegistry(self.rubrics, self.other_rubrics)
 
 
 def load_settings(path: Path | str | None = None, **overrides: Any) -> Settings:
@@ -153,13 +161,13 @@ def load_settings(path: Path | str | None = None, **overrides: Any) -> Settings:
 
 
 def _rubrics(choices: Any, folder: Path, known: Iterable[Rubric]) -> tuple[Rubric, ...]:
-    book = RubricBook(known)
+    registry = RubricRegistry(known)
 
     def find(choice: RubricChoice | Path) -> Rubric:
         if isinstance(choice, Path) or (isinstance(choice, str) and choice.lower().endswith(".toml")):
             return read_rubric(folder / str(choice).replace("\\", "/"))
         if not isinstance(choice, str | dict | Rubric):
             raise CaseError(f"{choice!r} is not a rubric; give a name, a .toml file, or a table of name and criteria")
-        return book.find(choice)
+        return registry.find(choice)
 
     return tuple(dict.fromkeys(map(find, choices if isinstance(choices, list | tuple) else [choices])))

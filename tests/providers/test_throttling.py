@@ -32,7 +32,7 @@ def throttled_for(seconds, clock):
 
 
 def test_ten_minutes_of_throttling_are_waited_out_each_time_even_after_a_quiet_hour(clock):
-    pace = throttling.Pacer(4)
+    pace = throttling.RateLimiter(4)
     for _ in range(2):
         clock.now += 3600
         assert pace(throttled_for(600, clock)) == "reply"
@@ -40,11 +40,11 @@ def test_ten_minutes_of_throttling_are_waited_out_each_time_even_after_a_quiet_h
 
 def test_throttling_that_never_ends_is_given_up_on(clock):
     with pytest.raises(ThrottledError):
-        throttling.Pacer(4)(throttled_for(86_400, clock))
+        throttling.RateLimiter(4)(throttled_for(86_400, clock))
 
 
 def test_fewer_calls_go_together_under_throttling_and_more_once_it_ends():
-    pace, all_in_flight, numbers = throttling.Pacer(8), Barrier(8, timeout=30), count()
+    pace, all_in_flight, numbers = throttling.RateLimiter(8), Barrier(8, timeout=30), count()
     let_in = Queue()
     pace(lambda: "the first goes alone")
 

@@ -2,10 +2,10 @@ import pytest
 
 from lenscheck.errors import CaseError, SetupError
 from lenscheck.limits import MAX_RUBRIC_CHARACTERS
-from lenscheck.rubrics import BUILT_IN_NAMES, Rubric, RubricBook, built_in, read_rubric
+from lenscheck.rubrics import BUILT_IN_NAMES, Rubric, RubricRegistry, built_in, read_rubric
 
 TONE = {"name": "TONE", "criteria": "Polite, as in a café."}
-BOOK = RubricBook([Rubric(**TONE)])
+REGISTRY = RubricRegistry([Rubric(**TONE)])
 
 
 def test_versions_in_stored_keys_never_change_unnoticed():
@@ -42,11 +42,11 @@ def test_rating_gives_the_score_and_the_pass(scale, rating, score, passed):
 
 
 def test_accent_typed_either_way_names_one_rubric():
-    assert RubricBook([Rubric(name="cafe\u0301", criteria="x")]).find("cafe\u0301").name == "café"
+    assert RubricRegistry([Rubric(name="cafe\u0301", criteria="x")]).find("cafe\u0301").name == "café"
 
 
 def test_name_is_found_in_any_case_and_spacing():
-    assert BOOK.find(" Overall Quality ") == BOOK.find("overall-quality") == built_in("overall_quality")
+    assert REGISTRY.find(" Overall Quality ") == REGISTRY.find("overall-quality") == built_in("overall_quality")
 
 
 @pytest.mark.parametrize(
@@ -69,7 +69,7 @@ def test_name_is_found_in_any_case_and_spacing():
 )
 def test_unusable_rubric_is_explained(choice, message):
     with pytest.raises(CaseError, match=message):
-        BOOK.find(choice)
+        REGISTRY.find(choice)
 
 
 @pytest.mark.parametrize("encoding", ["utf_8", "utf_8_sig", "utf_16", "cp1252"])

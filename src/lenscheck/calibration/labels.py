@@ -99,7 +99,7 @@ def read_labels(rows: Iterable[Case | BadRow], settings: Settings, only: Sequenc
 
 class _LabelFinder:
     def __init__(self, settings: Settings, only: Sequence[str]) -> None:
-        self._book = settings.book
+        self._registry = settings.rubric_registry
         self._only = set(map(usual_spelling, only))
         self._configured = [*BUILT_IN_NAMES, *(one.name for one in (*settings.rubrics, *settings.other_rubrics))]
         self.names = {usual_spelling(name): name for name in self._configured}
@@ -117,7 +117,7 @@ class _LabelFinder:
             try:
                 if name not in known:
                     raise CaseError(f"label {quoted(written)} names no rubric; {suggestion(written, known)}")
-                rubric = self._book.find(inline.get(name, name))
+                rubric = self._registry.find(inline.get(name, name))
                 if isinstance(rating, bool) and rubric.scale is Scale.FIVE_POINT:  # as 1, a pass would be the worst
                     raise CaseError(f'the label for "{rubric.name}" is a pass or fail; give ratings from 1 to 5')
                 if not rubric.scale.holds(rating):

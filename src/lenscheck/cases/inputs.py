@@ -11,7 +11,7 @@ from lenscheck.cases.rows import STRANDS_NAMES, field_name
 Cases = str | os.PathLike[str] | Case | Mapping[str, Any] | Iterable[Case | Mapping[str, Any]]
 
 
-class GivenRow(NamedTuple):
+class InputRow(NamedTuple):
     fields: Any
     folder: str
     source: str
@@ -26,12 +26,12 @@ class GivenRow(NamedTuple):
         return case_or_bad_row(fields, self.folder, self.source)
 
 
-def given_rows(cases: Cases) -> Iterator[GivenRow]:
+def input_rows(cases: Cases) -> Iterator[InputRow]:
     if isinstance(cases, str | os.PathLike):
-        yield from (GivenRow(*placed) for placed in CaseFile(Path(cases)).placed_rows())
+        yield from (InputRow(*placed) for placed in CaseFile(Path(cases)).placed_rows())
         return
     for number, case in enumerate([cases] if isinstance(cases, Case | Mapping) else cases, 1):
         fields: Any = case
         if isinstance(case, Case):
             fields = {name: getattr(case, name) for name in ("id", *case.model_fields_set - {"source"})}
-        yield GivenRow(fields, ".", f"case {number}", fields.get("image") if isinstance(fields, Mapping) else None)
+        yield InputRow(fields, ".", f"case {number}", fields.get("image") if isinstance(fields, Mapping) else None)

@@ -14,10 +14,10 @@ from lenscheck.judges.verdict import Answer, Failure, Judge, Question, Skip, Usa
 from lenscheck.limits import MAX_IMAGE_BYTES_IN_CASE
 from lenscheck.media import ImageFetcher, ImageFile, Picture, prepare
 from lenscheck.results import WHOLE_CASE, Result, clipped
-from lenscheck.rubrics import Rubric, RubricBook, name_of
+from lenscheck.rubrics import Rubric, RubricRegistry, name_of
 
 
-class Ledger(Protocol):
+class Recorder(Protocol):
     """Remembers results, so that none is paid for twice."""
 
     def claim(self, case: Case, case_hash: str) -> AbstractContextManager[Sequence[Result]]:
@@ -33,7 +33,7 @@ class Progress:
     """How far a case has come. If it has a `problem`, its `pending` rubrics have no result yet."""
 
     case: Case
-    ledger: Ledger
+    recorder: Recorder
     results: list[Result] = field(default_factory=list)
     pending: list[Rubric] = field(default_factory=list)
     problem: LenscheckError | None = None
@@ -46,13 +46,13 @@ class Progress:
 @dataclass(frozen=True)
 class Evaluator:
     judge: Judge
-    book: RubricBook
+    rubric_registry: RubricRegistry
     fetcher: ImageFetcher
     mode: str = "independent"
 
-    def evaluate(self, case: Case, ledger: Ledger, *, shares_case: bool = False) -> Progress:
+    def evaluate(self, case: Case, recorder: Recorder, *, shares_case: bool = False) -> Progress:
         """A fault of the case becomes its results. Any other is left as the problem, for the caller to retry."""
-        progress = self.begin(case, ledger)
+        progress = self.begin(case, recorder)
         progress.shares_case = shares_case
         order = [rubric.name for rubric in progress.pending]
         try:
@@ -65,12 +65,12 @@ class Evaluator:
         progress.results.sort(key=lambda result: order.index(result.rubric) if result.rubric in order else len(order))
         return progress
 
-    def begin(self, case: Case, ledger: Ledger) -> Progress:
+    def begin(self, case: Case, recorder: Recorder) -> Progress:
         """Finds the case's rubrics. One that cannot be found is an error for that rubric alone."""
-        progress = Progress(case, ledger)
-        for choice in case.rubrics or self.book.defaults:
+        progress = Progress(case, recorder)
+        for choice in case.rubrics or self.rubric_registry.defaults:
             try:
-                rubric = self.book.find(choice)
+                rubric = self.rubric_registry.find(choice)
                 if any(other.name == rubric.name and other != rubric for other in progress.pending):
                     raise CaseError(f'two rubrics are named "{rubric.name}", and only the first was used; rename one')
                 if rubric not in progress.pending:
@@ -93,7 +93,7 @@ class Evaluator:
         case = progress.case
         files = self._fetch(case)
         progress.case_hash = case.hash_with([file.sha256 for file in files])
-        with progress.ledger.claim(case, progress.case_hash) as earlier:
+        with progress.recorder.claim(case, progress.case_hash) as earlier:
             done = {(result.rubric_version, result.model, result.mode): result for result in earlier}
             for rubric in list(progress.pending):
                 if result := done.get((rubric.version, self.judge.model, self.mode)):
@@ -136,7 +136,7 @@ class Evaluator:
 
         def meter(usage: Usage) -> None:
             paid.append(usage)
-            progress.ledger.spend(usage, self.judge.cost(usage))
+            progress.recorder.spend(usage, self.judge.cost(usage))
 
         started = time.perf_counter()
         answers = self.judge.ask(question, meter)
@@ -183,7 +183,7 @@ class Evaluator:
             metadata=case.metadata,
             **fields,
         )
-        progress.ledger.record(case, result)
+        progress.recorder.record(case, result)
         progress.results.append(result)
 
 

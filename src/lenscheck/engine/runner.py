@@ -17,7 +17,7 @@ from lenscheck.judges.variants import DESCRIPTIONS, Describer, ThroughDescriptio
 from lenscheck.judges.verdict import Failure, Judge
 from lenscheck.media import ImageFetcher
 from lenscheck.providers.catalog import OCR_MODEL, look_up
-from lenscheck.providers.throttling import Pacer
+from lenscheck.providers.throttling import RateLimiter
 from lenscheck.results import Result, bad_row_result
 from lenscheck.settings import Settings
 from lenscheck.stores.cache import ResultCache, cache_file
@@ -46,13 +46,15 @@ def _evaluator(settings: Settings, variant: str | None, judge_for: Callable[[Pro
     fetcher = ImageFetcher(cache(lambda: new_client("s3")))
     combined = settings.mode == "combined"
     if variant is None:
-        return Evaluator(judge_for(Prompt(settings.rubrics, combined)), settings.book, fetcher, settings.mode)
+        return Evaluator(
+            judge_for(Prompt(settings.rubrics, combined)), settings.rubric_registry, fetcher, settings.mode
+        )
     if settings.model == OCR_MODEL:
         raise SetupError(f"the ocr judge has no prompt, so {variant} means nothing for it; name a Bedrock model")
     judge = judge_for(VariedPrompt(settings.rubrics, combined, variant))
     if variant in DESCRIPTIONS:
         judge = ThroughDescription(cast(Describer, judge), variant)
-    return Evaluator(judge, settings.book, fetcher, f"{settings.mode}+{variant}")
+    return Evaluator(judge, settings.rubric_registry, fetcher, f"{settings.mode}+{variant}")
 
 
 def _endpoint(client: Any) -> str:
@@ -83,13 +85,13 @@ class Runner:
         calls = workers * max(4, len(settings.rubrics))
         self._workers = workers
         self._only_configured = only_configured
-        self._pacer = Pacer(calls)
+        self._limiter = RateLimiter(calls)
 
         def judge_for(prompt: Prompt) -> Judge:
             model, models = settings.model, settings.models
             if estimate:
                 return EstimatingJudge(model, look_up(model, models), prompt)
-            return choose_judge(model, models, prompt, self._pacer, read_timeout=120, pool=calls, client=client)
+            return choose_judge(model, models, prompt, self._limiter, read_timeout=120, pool=calls, client=client)
 
         self.evaluator = _evaluator(settings, variant, judge_for)
         # The offline judge is free, and its verdicts may improve with a release.
@@ -100,12 +102,12 @@ class Runner:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._pacer.stop()
+        self._limiter.stop()
         self._cache.close()
 
     def stop(self) -> None:
         """Calls in flight finish, and no other is made."""
-        self._pacer.stop()
+        self._limiter.stop()
 
     @property
     def dollars_spent(self) -> float | None:
@@ -117,7 +119,7 @@ class Runner:
             return [bad_row_result(case, self.evaluator.judge.model)]
         progress = self.evaluator.evaluate(self._with_rubrics(case), self._cache, shares_case=shares_case)
         if isinstance(progress.problem, SetupError):
-            self._pacer.stop(progress.problem)
+            self._limiter.stop(progress.problem)
             raise progress.problem
         if progress.problem:
             self.evaluator.give_up(progress)
@@ -134,7 +136,7 @@ class Runner:
 
     def each(self, work: Callable[[Item], Done], items: Iterable[Item]) -> Generator[Done, None, None]:
         # On Ctrl-C the calls in flight are already paid for, so they finish and reach the cache.
-        return in_order(work, items, self._workers, on_abort=self._pacer.stop)
+        return in_order(work, items, self._workers, on_abort=self._limiter.stop)
 
     def _with_rubrics(self, case: Case) -> Case:
         return case.model_copy(update={"rubrics": None}) if self._only_configured else case

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from lenscheck.cases.inputs import Cases, given_rows
+from lenscheck.cases.inputs import Cases, input_rows
 from lenscheck.engine.runner import DEFAULT_WORKERS, Runner
 from lenscheck.results import Result
 from lenscheck.rubrics import RubricChoice
@@ -27,5 +27,5 @@ def evaluate(
     """
     settings = load_settings(config, rubrics=rubrics, model=model, mode=mode)
     with Runner(settings, workers=workers, use_cache=cache, only_configured=bool(rubrics)) as runner:
-        judged = runner.judge_all(row.case() for row in given_rows(cases))
+        judged = runner.judge_all(row.case() for row in input_rows(cases))
         return [result for results in judged for result in results]

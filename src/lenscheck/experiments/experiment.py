@@ -14,7 +14,7 @@ from pydantic import ValidationError
 from rich.console import Console
 
 from lenscheck.cases import BadRow, Case
-from lenscheck.cases.inputs import Cases, given_rows
+from lenscheck.cases.inputs import Cases, input_rows
 from lenscheck.engine.runner import DEFAULT_WORKERS, Runner, check_workers, without_repeats
 from lenscheck.errors import SetupError
 from lenscheck.experiments.report import Report
@@ -46,7 +46,7 @@ class Experiment:
         """The arguments are those of `evaluate`, but a case needs no response if a task will give one."""
         check_workers(workers)
         self._settings = load_settings(config, rubrics=rubrics, model=model, mode=mode)
-        self._rows = list(given_rows(cases))
+        self._rows = list(input_rows(cases))
         self._workers = workers
         self._use_cache = cache
         self._only_configured = bool(rubrics)

@@ -28,7 +28,7 @@ def watches(settings: Settings) -> dict[str, Watch]:
     return {
         name: Watch(
             judge=JudgeIdentity(
-                model=settings.model, mode=settings.mode, rubric_version=settings.book.find(name).version
+                model=settings.model, mode=settings.mode, rubric_version=settings.rubric_registry.find(name).version
             ),
             target=alarms.target,
             floor=alarms.floor,

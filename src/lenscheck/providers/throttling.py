@@ -17,7 +17,7 @@ FIRST_WAIT_SECONDS = 0.25
 LONGEST_WAIT_SECONDS = 4
 
 
-class Pacer:
+class RateLimiter:
     """Halves the calls in flight when Bedrock throttles, and lets one more in for each reply."""
 
     def __init__(self, most: int) -> None:

@@ -1,7 +1,7 @@
 from lenscheck.rubrics.registry import (
     BUILT_IN_NAMES,
-    RubricBook,
     RubricChoice,
+    RubricRegistry,
     built_in,
     name_of,
     read_rubric,
@@ -13,8 +13,8 @@ __all__ = [
     "BUILT_IN_NAMES",
     "Example",
     "Rubric",
-    "RubricBook",
     "RubricChoice",
+    "RubricRegistry",
     "Scale",
     "built_in",
     "name_of",

@@ -57,7 +57,7 @@ def read_rubric(path: Path) -> Rubric:
         raise SetupError(f"{path}: {error}") from None
 
 
-class RubricBook:
+class RubricRegistry:
     """The rubrics that a case may name: the four built in, and the user's own."""
 
     def __init__(self, defaults: Iterable[Rubric], others: Iterable[Rubric] = ()) -> None:

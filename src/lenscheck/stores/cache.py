@@ -20,7 +20,7 @@ def cache_file() -> Path:
 
 
 class ResultCache:
-    """A ledger on disk. Errors do not outlast the run, so a rerun tries them again."""
+    """A recorder on disk. Errors do not outlast the run, so a rerun tries them again."""
 
     def __init__(self, file: Path | None, endpoint: str, *, read_only: bool = False) -> None:
         """With no file nothing outlasts the run. Verdicts from one `endpoint` are never served for another."""

@@ -12,7 +12,7 @@ from lenscheck.errors import LenscheckError, SetupError
 from lenscheck.rubrics import Rubric, built_in
 from lenscheck.rubrics.registry import define
 from lenscheck.strands.cases import case_of
-from lenscheck.strands.shared_runner import panel_for
+from lenscheck.strands.shared_runner import shared_runner
 
 
 class MultimodalOutputEvaluator(Evaluator[InputT, OutputT]):
@@ -47,22 +47,22 @@ class MultimodalOutputEvaluator(Evaluator[InputT, OutputT]):
         self.include_inputs = include_inputs
         self.reference_suffix = None if reference_suffix == usual.reference_suffix else reference_suffix
         self._rubric_for(has_reference=True)  # refuses a bad rubric before the agent has run
-        self._panel = panel_for(model)
-        self._panel.admit(self)
+        self._runner = shared_runner(model)
+        self._runner.register(self)
 
     def evaluate(self, evaluation_case: EvaluationData[InputT, OutputT]) -> list[EvaluationOutput]:
         """Raises LenscheckError if the case cannot be judged."""
-        with self._panel.turn(self) as shares_case:
+        with self._runner.turn(self) as shares_case:
             return [self._judge(evaluation_case, shares_case)]
 
     async def evaluate_async(self, evaluation_case: EvaluationData[InputT, OutputT]) -> list[EvaluationOutput]:
         # The turn is taken on the event loop, since threads would blur the order of turns.
-        with self._panel.turn(self) as shares_case:
+        with self._runner.turn(self) as shares_case:
             return [await asyncio.to_thread(self._judge, evaluation_case, shares_case)]
 
     def _judge(self, data: EvaluationData[InputT, OutputT], shares_case: bool) -> EvaluationOutput:
         rubric = self._rubric_for(has_reference=data.expected_output is not None)
-        result = self._panel.judge(case_of(data, rubric, include_inputs=self.include_inputs), shares_case=shares_case)
+        result = self._runner.judge(case_of(data, rubric, include_inputs=self.include_inputs), shares_case=shares_case)
         if result.status == "error":
             raise LenscheckError(result.reason)
         stored = result.model_dump(mode="json")

@@ -1,4 +1,4 @@
-"""The evaluators that have one judge, and the runner that they share."""
+"""Lets evaluators that have the same judge share one runner, and so its rate limit and prompt cache."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -26,7 +26,7 @@ class OpenRunner:
         finalize(self, self.runner.__exit__)
 
 
-class Panel:
+class SharedRunner:
     def __init__(self, settings: Settings, client: Any) -> None:
         self._settings = settings
         self._client = client
@@ -35,7 +35,7 @@ class Panel:
         self._open: OpenRunner | None = None
         self._lock = Lock()
 
-    def admit(self, evaluator: object) -> None:
+    def register(self, evaluator: object) -> None:
         """A new evaluator means a new run, which takes the AWS settings as they are now and retries errors."""
         with self._lock:
             self._members.add(evaluator)
@@ -67,13 +67,13 @@ class Panel:
         return result
 
 
-_panels: WeakValueDictionary[tuple[str, int], Panel] = WeakValueDictionary()
+_runners: WeakValueDictionary[tuple[str, int], SharedRunner] = WeakValueDictionary()
 
 
-def panel_for(model: Model | str | None) -> Panel:
+def shared_runner(model: Model | str | None) -> SharedRunner:
     model_id, client = (model, None) if model is None or isinstance(model, str) else _id_and_client(model)
     settings = load_settings(model=model_id, mode="independent")
-    return _panels.setdefault((settings.model_dump_json(), id(client)), Panel(settings, client))
+    return _runners.setdefault((settings.model_dump_json(), id(client)), SharedRunner(settings, client))
 
 
 def _id_and_client(model: Model) -> tuple[str, Any]:

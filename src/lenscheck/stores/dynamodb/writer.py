@@ -55,7 +55,7 @@ def is_verdict(result: Result) -> bool:
     return result.status != "error" and not result.left_out
 
 
-class TableLedger:
+class TableRecorder:
     def __init__(
         self, writer: ResultWriter, keep_case: Callable[[], str], until: float, retry_before: str, *, budgeted: bool
     ):
