@@ -1,4 +1,4 @@
-"""Takes one message to its end: results, another try later, or the dead-letter queue."""
+"""Handles one message. It ends with results, a later retry, or the dead-letter queue."""
 
 import random
 import time
@@ -10,15 +10,14 @@ from functools import partial
 from aws_lambda_powertools.utilities.data_classes.sqs_event import SQSRecord
 
 from lenscheck.cases import BadRow, Case
-from lenscheck.cloud.budget import is_sampled, sampling_rate
 from lenscheck.cloud.messages import WORK_DAYS, Delivery
-from lenscheck.engine.evaluator import Evaluator, Progress
-from lenscheck.errors import MissingImageError, OverBudgetError, SetupError, TransientError
-from lenscheck.judges.factory import choose_judge
-from lenscheck.judges.prompt import Prompt
-from lenscheck.judges.verdict import Skip
+from lenscheck.engine.evaluator import Evaluator
+from lenscheck.engine.sampling import is_sampled, sampling_rate
+from lenscheck.errors import LenscheckError, MissingImageError, OverBudgetError, SetupError, TransientError
+from lenscheck.judges.factory import create_judge
+from lenscheck.judges.judge import Skip
 from lenscheck.media import Access, ImageFetcher
-from lenscheck.providers.bedrock import Reply
+from lenscheck.providers.provider import CallOptions, Completion
 from lenscheck.results import Result, bad_row_result
 from lenscheck.results.usage import Usage
 from lenscheck.stores.dynamodb.writer import TableRecorder
@@ -33,7 +32,7 @@ CALL_SHARE_OF_TIMEOUT = 1 / 3
 
 @dataclass
 class Handled:
-    """What a message came to, for the log and the metrics."""
+    """What happened to a message, for the log and the metrics."""
 
     written: list[Result] = field(default_factory=list)
     usage: Usage = field(default_factory=Usage)
@@ -49,18 +48,14 @@ class Worker:
         self._env = env
         self._was_over_budget = False
         self._call_seconds = settings.stack.timeout_seconds * CALL_SHARE_OF_TIMEOUT
-        judge = choose_judge(
-            settings.model,
-            settings.models,
-            Prompt(settings.rubrics, combined=settings.mode == "combined"),
-            self._check_budget_and_deadline,
-            read_timeout=self._call_seconds,
-            pool=settings.stack.batch_size * max(4, len(settings.rubrics)),
+        connections = settings.stack.batch_size * max(4, len(settings.rubrics))
+        judge = create_judge(
+            settings.judge, CallOptions(self._check_budget_and_deadline, self._call_seconds, connections)
         )
         s3 = env.cases.s3
         buckets = {env.bucket, *settings.images.buckets, *(watched.bucket for watched in settings.watch)}
         access = Access(frozenset(buckets), frozenset(settings.images.hosts))
-        self._evaluator = Evaluator(judge, settings.rubric_registry, ImageFetcher(lambda: s3, access), settings.mode)
+        self._evaluator = Evaluator(judge, settings.rubric_registry, ImageFetcher(lambda: s3, access))
 
     def handle(self, record: SQSRecord) -> Handled:
         handled = Handled()
@@ -81,7 +76,7 @@ class Worker:
         return handled
 
     def back_off(self, record: SQSRecord, error: Exception) -> None:
-        """The wait is spent in the queue, not on billed time."""
+        """Delays the next delivery. Waiting in the queue costs nothing, unlike waiting in the function."""
         tries = int(record.attributes.approximate_receive_count)
         wait = min(LONGEST_WAIT_SECONDS, FIRST_WAIT_SECONDS * 2 ** (tries - 1)) * random.uniform(0.5, 1)
         if isinstance(error, MissingImageError):
@@ -90,7 +85,7 @@ class Worker:
             QueueUrl=self._env.queue_url, ReceiptHandle=record.receipt_handle, VisibilityTimeout=round(wait)
         )
 
-    def _check_budget_and_deadline(self, call: Callable[[], Reply]) -> Reply:
+    def _check_budget_and_deadline(self, call: Callable[[], Completion]) -> Completion:
         self._check_budget()
         # A call that the deadline cut short would be paid for and lost.
         if time.time() + self._call_seconds + 3 > self.deadline:
@@ -113,11 +108,11 @@ class Worker:
             return
         delivery = self._env.cases.receive(record.body, f"message {record.message_id}", _sent_at(record))
         if isinstance(delivery.case, BadRow):
-            self._refuse(delivery.case, delivery.text, handled)
+            self._record_bad_row(delivery.case, delivery.text, handled)
         else:
             self._judge(delivery.case, delivery, record, handled)
 
-    def _refuse(self, row: BadRow, text: str, handled: Handled) -> None:
+    def _record_bad_row(self, row: BadRow, text: str, handled: Handled) -> None:
         result = bad_row_result(row, self._env.settings.model).model_copy(update={"source": self._env.cases.keep(text)})
         if self._env.writer.write(result, digest(text)):
             handled.written.append(result)
@@ -128,35 +123,34 @@ class Worker:
         recorder = TableRecorder(env.writer, keep_case, self.deadline, delivery.retry_before, budgeted=budgeted)
         try:
             if not is_sampled(case, env.settings.sampling):
-                reason = (
-                    f"left out by sampling, which takes {sampling_rate(case, env.settings.sampling) * 100:g}% of cases"
-                )
-                self._evaluator.settle(self._evaluator.begin(case, recorder), Skip(reason), left_out=True)
+                percent = sampling_rate(case, env.settings.sampling) * 100
+                skip = Skip(f"left out by sampling, which takes {percent:g}% of cases")
+                self._evaluator.record_unjudged(case, recorder, skip, left_out=True)
                 return
             if self._was_over_budget:
-                self._check_budget()  # spares fetching the image; each call checks for itself
-            progress = self._evaluator.evaluate(case, recorder)
-            recorder.clear_errors(case, progress.results)
-            self._conclude(progress, record)
+                self._check_budget()  # avoids fetching the image; each call checks again
+            evaluation = self._evaluator.evaluate(case, recorder, partial(self._give_up, record))
+            recorder.clear_errors(case, evaluation.results)
+            if evaluation.problem and (not evaluation.finished or isinstance(evaluation.problem, SetupError)):
+                raise evaluation.problem
         finally:
             handled.written, handled.usage, handled.dollars = recorder.written, recorder.usage, recorder.dollars
 
-    def _conclude(self, progress: Progress, record: SQSRecord) -> None:
-        problem = progress.problem
+    def _give_up(self, record: SQSRecord, problem: LenscheckError) -> str | None:
+        """Returns the advice for the error results, or None to let the queue deliver the message again."""
+        if isinstance(problem, SetupError):
+            return ". Then run `lenscheck redrive`"
         if isinstance(problem, MissingImageError) and self._grace_left(record) <= 0:
             waited = self._env.settings.images.grace_seconds
-            self._evaluator.give_up(progress, f". It was awaited for {waited} s; once it is there, `lenscheck redrive`")
-        elif problem:
-            if isinstance(problem, SetupError):
-                self._evaluator.give_up(progress, ". Then run `lenscheck redrive`")
-            raise problem
+            return f". It was awaited for {waited} s; once it is there, `lenscheck redrive`"
+        return None
 
     def _grace_left(self, record: SQSRecord) -> float:
         return _sent_at(record).timestamp() + self._env.settings.images.grace_seconds - time.time()
 
 
 def _is_on_its_last_day(record: SQSRecord) -> bool:
-    """An older one is an event replayed by hand, which no queue will delete."""
+    """An even older message can only be an event replayed by hand, which no queue will delete."""
     return (datetime.now(UTC) - _sent_at(record)).days == WORK_DAYS - 1
 
 

@@ -7,6 +7,7 @@ import boto3
 from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError
 
 from lenscheck.errors import SetupError
+from lenscheck.judges.spec import is_offline
 
 BOOTSTRAP_PARAMETER = "/cdk-bootstrap/hnb659fds/version"
 
@@ -19,7 +20,7 @@ class Account:
 
 
 def require_bedrock_model(model: str) -> None:
-    if model == "ocr":
+    if is_offline(model):
         raise SetupError('the model "ocr" runs only on your own machine; name a Bedrock model for a stack in AWS')
 
 

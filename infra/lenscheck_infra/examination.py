@@ -10,7 +10,7 @@ from botocore.exceptions import BotoCoreError, ClientError
 
 from lenscheck.cloud.deployment import Deployment
 from lenscheck.errors import LenscheckError
-from lenscheck.providers.catalog import OCR_MODEL
+from lenscheck.judges.spec import is_offline
 from lenscheck.settings import Settings, load_settings
 from lenscheck_infra import checks
 
@@ -72,7 +72,7 @@ class Examination:
         return deployment
 
     def _model(self, model: str, can_call: bool) -> None:
-        if model == OCR_MODEL:
+        if is_offline(model):
             self.tell("skip", "Model", "ocr runs on this machine, and needs no access")
         else:
             self._check("Model", lambda: checks.model(model), lacks=_credentials(can_call))

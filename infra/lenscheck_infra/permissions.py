@@ -42,7 +42,7 @@ def judge_permissions(
             ["Query", "GetItem", "BatchGetItem", "PutItem", "UpdateItem", "DeleteItem"],
             [storage.table.table_arn],
         ),
-        *([] if settings.model == "ocr" else model_access(settings.model)),
+        *([] if settings.judge.is_offline else model_access(settings.model)),
     ]
 
 

@@ -18,6 +18,23 @@ def _loader(data_path: str | None) -> Any:
     return create_loader(data_path)
 
 
+def configured_endpoint(service: str) -> str:
+    """The address that the environment or the AWS profile gives for a service, or "" for AWS's own."""
+    from botocore.configprovider import ConfiguredEndpointProvider
+    from botocore.exceptions import BotoCoreError
+    from botocore.session import get_session
+
+    session = get_session()
+    try:
+        if session.get_config_variable("ignore_configured_endpoint_urls"):
+            return ""
+        return str(
+            ConfiguredEndpointProvider(session.full_config, session.get_scoped_config(), service).provide() or ""
+        )
+    except BotoCoreError:
+        return ""  # creating the client reports the unusable settings
+
+
 def new_client(service: str, *, attempts: int = 4, read_timeout: float = 30, pool: int = 64, **where: Any) -> Any:
     import boto3
     from botocore.config import Config

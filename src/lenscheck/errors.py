@@ -1,4 +1,4 @@
-"""The kinds of failure, told apart by who can mend them. Each message names the thing, the cause and the remedy."""
+"""The kinds of failure, by who can fix them. Each message names the thing, the cause and the remedy."""
 
 
 class LenscheckError(Exception):
@@ -18,7 +18,7 @@ class SetupError(LenscheckError):
 
 
 class TransientError(LenscheckError):
-    """A failure that passes by itself, such as a timeout or a 5xx."""
+    """A temporary failure, such as a timeout or a 5xx."""
 
 
 class ThrottledError(TransientError):

@@ -7,9 +7,9 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, Field, ValidationError, field_serializer, field_validator, model_validator
 
 from lenscheck.errors import CaseError, SetupError
+from lenscheck.judges.spec import JudgeSpec, Mode
 from lenscheck.limits import MAX_RUBRICS_IN_CASE
-from lenscheck.providers.catalog import DEFAULT_MODEL, OCR_MODEL, ModelEntry, look_up
-from lenscheck.results.usage import Price
+from lenscheck.providers.catalog import DEFAULT_MODEL, ModelEntry, Price
 from lenscheck.rubrics import (
     BUILT_IN_NAMES,
     Rubric,
@@ -24,7 +24,6 @@ from lenscheck.text.messages import explain
 
 DEFAULT_FILE = Path("lenscheck.toml")
 
-Mode = Literal["independent", "combined"]
 Rate = Annotated[float, Field(gt=0, lt=1)]
 Share = Annotated[float, Field(ge=0, le=1)]
 
@@ -101,7 +100,7 @@ class Settings(Section):
         return {name: entry.model_dump(exclude_unset=True) for name, entry in models.items()}
 
     @model_validator(mode="after")
-    def _rubric_names_are_sound(self) -> Self:
+    def _check_rubric_names(self) -> Self:
         names = [usual_spelling(rubric.name) for rubric in (*self.rubrics, *self.other_rubrics)]
         if repeated := next((name for name in names if names.count(name) > 1), None):
             raise ValueError(f'two rubrics are named "{repeated}"; rename or remove one')
@@ -115,12 +114,16 @@ class Settings(Section):
         return self
 
     @model_validator(mode="after")
-    def _a_budget_needs_a_price(self) -> Self:
-        if self.budget.daily_usd and self.model != OCR_MODEL and not look_up(self.model, self.models).price:
+    def _check_budget_has_a_price(self) -> Self:
+        if self.budget.daily_usd and not self.judge.has_price:
             raise ValueError(
-                f'"budget.daily_usd" cannot hold, as {self.model} has no known price; give one in [models]'
+                f'"budget.daily_usd" cannot be enforced, because {self.model} has no known price; give one in [models]'
             )
         return self
+
+    @property
+    def judge(self) -> JudgeSpec:
+        return JudgeSpec(self.model, self.mode, self.rubrics, self.models)
 
     @property
     def rubric_registry(self) -> RubricRegistry:
@@ -128,7 +131,7 @@ class Settings(Section):
 
 
 def load_settings(path: Path | str | None = None, **overrides: Any) -> Settings:
-    """An override that is None is no override. Without a path, `lenscheck.toml` is read if there is one."""
+    """Overrides that are None are ignored. Without a path, `lenscheck.toml` is read if there is one."""
     file = Path(path) if path else DEFAULT_FILE if DEFAULT_FILE.exists() else None
     values = read_toml(file) if file else {}
     folder = file.parent if file else Path()

@@ -4,6 +4,7 @@ import pytest
 
 from lenscheck.cases import Case
 from lenscheck.cloud import budget
+from lenscheck.engine.sampling import is_sampled
 from lenscheck.settings import SamplingSettings, Settings
 from lenscheck.stores.dynamodb import spend
 from lenscheck_functions.environment import environment
@@ -11,7 +12,7 @@ from lenscheck_functions.environment import environment
 
 def sampled(rate, **agents):
     cases = (Case(id=number, agent="a", instruction="?", text_only=True) for number in range(2000))
-    return {case.id for case in cases if budget.is_sampled(case, SamplingSettings(rate=rate, agents=agents))}
+    return {case.id for case in cases if is_sampled(case, SamplingSettings(rate=rate, agents=agents))}
 
 
 def test_sampling_takes_the_share_asked_for_and_a_higher_rate_keeps_those_cases():

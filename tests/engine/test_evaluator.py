@@ -1,11 +1,14 @@
+from contextlib import closing
+from itertools import count
+
 import pytest
 
 from lenscheck import Case, evaluate
 from lenscheck.engine.evaluator import Evaluator
-from lenscheck.errors import ThrottledError
-from lenscheck.judges.factory import choose_judge
-from lenscheck.judges.prompt import Prompt
+from lenscheck.errors import ThrottledError, TransientError
+from lenscheck.judges.factory import create_judge
 from lenscheck.media import ImageFetcher
+from lenscheck.providers.provider import CallOptions
 from lenscheck.settings import Settings
 from lenscheck.stores.cache import ResultCache
 from tests.judges.asking import FOUR, case, verdict
@@ -60,10 +63,27 @@ def test_empty_response_is_judged(bedrock):
 def test_refusal_of_one_call_does_not_end_a_rubric_that_was_only_throttled(bedrock):
     faults = {"correctness": Reply.error("ValidationException"), "faithfulness": Reply.error("ThrottlingException")}
     bedrock.script = lambda call: faults.get(call.rubrics[0])
+    evaluation = evaluate_with(ResultCache(None, ""))
+    assert (isinstance(evaluation.problem, ThrottledError), evaluation.finished) == (True, False)
+    assert [result.rubric for result in evaluation.results] == [name for name in FOUR if name not in faults]
+
+
+@pytest.mark.parametrize(("failing_write", "calls", "stored"), [(0, 1, 0), (1, 4, 3)])
+def test_failed_write_loses_only_its_own_verdict(bedrock, failing_write, calls, stored):
+    writes, kept = count(), []
+
+    class Flaky(ResultCache):
+        def record(self, case, result):
+            if next(writes) == failing_write:
+                raise TransientError("the table is busy")
+            kept.append(result)
+
+    assert not evaluate_with(Flaky(None, "")).finished
+    assert (len(bedrock.calls), len(kept)) == (calls, stored)
+
+
+def evaluate_with(recorder):
     settings = Settings()
-    judge = choose_judge(settings.model, {}, Prompt(settings.rubrics), lambda call: call(), read_timeout=30, pool=4)
-    recorder = ResultCache(None, "")
-    progress = Evaluator(judge, settings.rubric_registry, ImageFetcher(None)).evaluate(Case(**case()), recorder)
-    recorder.close()
-    assert isinstance(progress.problem, ThrottledError)
-    assert [rubric.name for rubric in progress.pending] == list(faults)
+    evaluator = Evaluator(create_judge(settings.judge, CallOptions()), settings.rubric_registry, ImageFetcher(None))
+    with closing(recorder):
+        return evaluator.evaluate(Case(**case()), recorder, give_up=lambda problem: None)

@@ -2,6 +2,7 @@ import pytest
 
 from lenscheck import evaluate
 from lenscheck.errors import SetupError
+from lenscheck.providers.catalog import DEFAULT_MODEL
 from lenscheck.stores.cache import cache_file
 from tests.judges.asking import calls_paid, case
 from tests.media.pages import GREEN, check_page, page
@@ -82,6 +83,34 @@ def test_verdict_from_one_endpoint_is_not_served_for_another(bedrock, monkeypatc
         monkeypatch.setenv("AWS_ENDPOINT_URL_BEDROCK_RUNTIME", other.url)
         evaluate(case(), **ONE)
     assert len(other.calls) == 1
+
+
+@pytest.mark.parametrize(
+    "section", ["endpoint_url = {}", "services = own\n[services own]\nbedrock_runtime =\n  endpoint_url = {}"]
+)
+def test_endpoint_in_an_aws_profile_has_a_cache_of_its_own(monkeypatch, tmp_path, section):
+    monkeypatch.delenv("AWS_ENDPOINT_URL")
+    monkeypatch.setenv("AWS_CONFIG_FILE", str(config := tmp_path / "config"))
+    with StandIn() as first, StandIn() as second:
+        for server in (first, second, first):
+            config.write_text(f"[default]\n{section.format(server.url)}\n")
+            evaluate(case(), **ONE)
+    assert (len(first.calls), len(second.calls)) == (1, 1)
+
+
+@pytest.mark.parametrize("setting", ["long_edge = 200", "image_tokens = 64", "max_images = 5"])
+def test_image_settings_are_part_of_the_judges_identity(bedrock, tmp_path, setting):
+    (config := tmp_path / "changed.toml").write_text(f'[models."{DEFAULT_MODEL}"]\n{setting}')
+    results = [evaluate(case(), config=one, **ONE)[0] for one in (config, None, config, None)]
+    assert [result.judge_settings for result in results] == [setting.replace(" ", ""), ""] * 2
+    assert len(bedrock.calls) == 2
+
+
+def test_setting_that_repeats_the_default_or_only_prices_keeps_the_cache(bedrock, tmp_path):
+    config = tmp_path / "same.toml"
+    config.write_text(f'[models."{DEFAULT_MODEL}"]\nlong_edge = 1568\nprice = {{ input = 1, output = 1 }}')
+    assert evaluate(case(), **ONE) == evaluate(case(), config=config, **ONE)
+    assert len(bedrock.calls) == 1
 
 
 def test_overwritten_image_is_judged_again(bedrock, tmp_path):

@@ -5,14 +5,19 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lenscheck.judges.reply import UnusableReplyError, read_answers
-from lenscheck.judges.verdict import Failure, Verdict
+from lenscheck.judges.judge import Failure, Verdict
+from lenscheck.judges.reply import UnusableReplyError, read_reply
+from lenscheck.providers.bedrock import completion_of
 from lenscheck.rubrics import Rubric, Scale
 from tests.judges.asking import tool_call, verdict
 
 RUBRICS = {scale: Rubric(name=scale.name.lower(), criteria="Is it right?", scale=scale) for scale in Scale}
 BINARY = RUBRICS[Scale.BINARY]
 FAIL, PASS = json.dumps(verdict(rating=0)), json.dumps(verdict(reason="Perfect."))
+
+
+def read_answers(content, rubrics, evidence=""):
+    return read_reply(completion_of({"output": {"message": {"content": content}}}), rubrics, evidence)
 
 
 def read(*content, rubric=BINARY, evidence=""):

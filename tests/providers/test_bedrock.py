@@ -5,10 +5,10 @@ import pytest
 from lenscheck import evaluate
 from lenscheck.cases import Case
 from lenscheck.errors import SetupError
-from lenscheck.judges.factory import choose_judge
 from lenscheck.judges.prompt import Prompt
-from lenscheck.judges.verdict import Question
-from lenscheck.providers.catalog import DEFAULT_MODEL
+from lenscheck.providers.catalog import DEFAULT_MODEL, look_up
+from lenscheck.providers.factory import create_provider
+from lenscheck.providers.provider import CallOptions, Request
 from lenscheck.rubrics import built_in
 from tests.judges.asking import calls_paid, case, sent, tool_call, verdict
 from tests.standin.models import MODELS
@@ -99,12 +99,14 @@ def test_profile_arn_is_called_and_priced_as_the_settings_describe_it(bedrock, t
 
 
 def test_denial_that_happens_to_mention_tools_or_caches_changes_no_later_request(bedrock):
-    rubric = built_in("faithfulness")
-    judge = choose_judge(DEFAULT_MODEL, {}, Prompt((rubric,)), lambda call: call(), read_timeout=30, pool=1)
-    question = Question(Case(**case()), [], [rubric])
+    provider = create_provider(DEFAULT_MODEL, look_up(DEFAULT_MODEL, {}), CallOptions())
+    prompt = Prompt((built_in("faithfulness"),))
+    asked = Case(**case())
+    parts = [*prompt.case_parts(asked, []), prompt.question(asked, prompt.rubrics)]
+    request = Request(parts, 500, prompt.system, prompt.schema)
     bedrock.script = lambda call: Reply.error("AccessDeniedException", "role/cache-tools is not authorized")
     with pytest.raises(SetupError, match="not authorized"):
-        judge.ask(question, lambda usage: None)
+        provider.complete(request)
     bedrock.script = None
-    judge.ask(question, lambda usage: None)
+    provider.complete(request)
     assert sent(bedrock.calls[-1]) == sent(bedrock.calls[0])

@@ -1,7 +1,7 @@
 import pytest
 
-from lenscheck.providers.catalog import ModelEntry, look_up
-from lenscheck.results.usage import Price, Usage
+from lenscheck.providers.catalog import ModelEntry, Price, look_up
+from lenscheck.results.usage import Usage
 
 SONNET = "anthropic.claude-sonnet-4-6"
 HAIKU = "anthropic.claude-haiku-4-5-20251001-v1:0"

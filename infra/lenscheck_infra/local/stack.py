@@ -39,7 +39,7 @@ class LocalStack:
             lock = running.enter_context(self._state.claimed())
             port = available_port(self._port)
             bedrock_url = None
-            if self._settings.model != "ocr":
+            if not self._settings.judge.is_offline:
                 bedrock_url = running.enter_context(relaying(find_bedrock_access()))
             scratch = Path(running.enter_context(TemporaryDirectory(prefix="lenscheck-", ignore_cleanup_errors=True)))
             self._emulator = emulator = running.enter_context(

@@ -7,9 +7,9 @@ from typing import get_args
 from pydantic import ValidationError
 
 from lenscheck.errors import SetupError
+from lenscheck.judges.spec import Mode
 from lenscheck.judges.variants import VARIANTS
-from lenscheck.providers.catalog import OCR_MODEL
-from lenscheck.settings import Mode, Settings
+from lenscheck.settings import Settings
 from lenscheck.text.messages import quoted, suggestion
 
 BASE = "base"
@@ -30,7 +30,7 @@ def contenders(settings: Settings, variants: Iterable[str]) -> list[Contender]:
     everything = [*VARIANTS, *(mode for mode in MODES if mode != settings.mode)]
     names = []
     for name in map(str.strip, variants):
-        if settings.model == OCR_MODEL and name in ("all", *VARIANTS, *MODES):
+        if settings.judge.is_offline and name in ("all", *VARIANTS, *MODES):
             raise SetupError(
                 f'variant "{name}" changes the prompt, and the ocr judge has none; '
                 "choose a Bedrock model with --model, or compare with one by --variant model=ID"

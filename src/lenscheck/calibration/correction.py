@@ -13,7 +13,7 @@ from typing import Self
 from pydantic import BaseModel
 
 from lenscheck.calibration.saved import SavedCalibration, SavedRubric
-from lenscheck.monitoring.state import JudgeIdentity
+from lenscheck.judges.identity import JudgeIdentity, RubricJudge
 from lenscheck.results import Result
 from lenscheck.results.rates import Tally
 
@@ -90,7 +90,7 @@ def corrected_rate(counts: SavedRubric, passed: int, scored: int) -> Corrected:
     return Corrected(pass_rate=rate, interval=(max(0.0, min(low, rate)), min(1.0, max(high, rate))))
 
 
-def correct(saved: SavedCalibration, rubric: str, judges: Collection[JudgeIdentity], tally: Tally) -> Corrected:
+def correct(saved: SavedCalibration, rubric: str, judges: Collection[RubricJudge], tally: Tally) -> Corrected:
     """`judges` are all those whose verdicts are in `tally`."""
     if refusal := _mismatch(saved, rubric, judges) if tally.scored else "there are no verdicts":
         return Corrected(reason=refusal)
@@ -104,11 +104,11 @@ def correct_results(saved: SavedCalibration, results: Iterable[Result]) -> dict[
     for result in results:
         if result.status == "scored":
             tallies[result.agent, result.rubric].add(result)
-            judges[result.agent, result.rubric].add(JudgeIdentity.of(vars(result)))
+            judges[result.agent, result.rubric].add(RubricJudge.of(result))
     return {series: correct(saved, series[1], judges[series], tally) for series, tally in tallies.items()}
 
 
-def _mismatch(saved: SavedCalibration, rubric: str, judges: Collection[JudgeIdentity]) -> str | None:
+def _mismatch(saved: SavedCalibration, rubric: str, judges: Collection[RubricJudge]) -> str | None:
     counts = saved.counts.get(rubric)
     if not counts or not counts.images:
         return "the calibration has no verdicts on this rubric; label some cases for it"
@@ -124,4 +124,7 @@ def _mismatch(saved: SavedCalibration, rubric: str, judges: Collection[JudgeIden
     ):
         if used != calibrated:
             return f"the {what} is {used}, and the calibration's is {calibrated}; calibrate again"
+    if not JudgeIdentity(**dict(saved)).matches(judge):
+        used, calibrated = judge.judge_settings or "the defaults", saved.judge_settings or "the defaults"
+        return f"the image settings are {used}, and the calibration's are {calibrated}; calibrate again"
     return None

@@ -28,6 +28,7 @@ class SavedCalibration(BaseModel):
     schema_version: int = SCHEMA_VERSION
     model: str
     mode: str
+    judge_settings: str | None = None
     calibrated_at: AwareDatetime = Field(default_factory=lambda: datetime.now(UTC))
     counts: dict[str, SavedRubric]
 

@@ -43,7 +43,7 @@ class Trial:
 
     def to_save(self) -> SavedCalibration:
         counts = {name: counts_to_save(judged) for name, judged in self.rubrics.items()}
-        return SavedCalibration(model=self.contender.settings.model, mode=self.contender.settings.mode, counts=counts)
+        return SavedCalibration(**dict(self.contender.settings.judge.identity), counts=counts)
 
     def findings(self, base: "Trial | None" = None) -> JudgeFindings:
         rubrics = {

@@ -1,4 +1,4 @@
-"""Prices cases by walking them through the real evaluation, with a judge that only counts."""
+"""Prices cases by running the real evaluation with a provider that only counts tokens."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from lenscheck.cases import BadRow, Case
 from lenscheck.engine.runner import Runner
-from lenscheck.providers.catalog import OCR_MODEL
+from lenscheck.judges.spec import is_offline
 from lenscheck.results.usage import Usage
 from lenscheck.settings import Settings
 
@@ -22,7 +22,7 @@ class Estimate(BaseModel):
     cost_usd: float | None = None
 
     def __str__(self) -> str:
-        if self.model == OCR_MODEL:
+        if is_offline(self.model):
             return f"The ocr judge is free. Cases: {self.cases:,}."
         tokens = sum(count for _, count in self.usage)
         price = f"About ${self.cost_usd:,.{2 if self.cost_usd >= 1 else 4}f}" if self.cost_usd is not None else ""
@@ -44,5 +44,5 @@ def estimate_price(settings: Settings, cases: Iterable[Case | BadRow], **options
                 if result.status == "skipped":
                     estimate.verdicts += 1
                     estimate.usage += result.usage
-        estimate.cost_usd = runner.evaluator.judge.cost(estimate.usage)
+        estimate.cost_usd = runner.dollars_spent if settings.judge.has_price else None
     return estimate

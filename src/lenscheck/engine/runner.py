@@ -1,22 +1,20 @@
 """Judges cases in this process, with nothing deployed."""
 
-import os
 from collections.abc import Callable, Generator, Iterable, Iterator
+from dataclasses import replace
 from functools import cache
-from typing import Any, Self, cast
+from typing import Any, Self
 
 from lenscheck.aws import new_client
 from lenscheck.cases import BadRow, Case
 from lenscheck.engine.evaluator import Evaluator
 from lenscheck.engine.parallel import Done, Item, in_order
-from lenscheck.errors import SetupError
-from lenscheck.judges.estimate import EstimatingJudge
-from lenscheck.judges.factory import choose_judge
-from lenscheck.judges.prompt import Prompt
-from lenscheck.judges.variants import DESCRIPTIONS, Describer, ThroughDescription, VariedPrompt
-from lenscheck.judges.verdict import Failure, Judge
+from lenscheck.errors import LenscheckError, SetupError
+from lenscheck.judges.factory import create_judge
+from lenscheck.judges.judge import Failure
 from lenscheck.media import ImageFetcher
-from lenscheck.providers.catalog import OCR_MODEL, look_up
+from lenscheck.providers.factory import endpoint_of
+from lenscheck.providers.provider import CallOptions
 from lenscheck.providers.throttling import RateLimiter
 from lenscheck.results import Result, bad_row_result
 from lenscheck.settings import Settings
@@ -42,26 +40,9 @@ def check_workers(workers: int) -> None:
         raise SetupError(f"workers is {workers!r}; give a whole number, 1 or more")
 
 
-def _evaluator(settings: Settings, variant: str | None, judge_for: Callable[[Prompt], Judge]) -> Evaluator:
-    fetcher = ImageFetcher(cache(lambda: new_client("s3")))
-    combined = settings.mode == "combined"
-    if variant is None:
-        return Evaluator(
-            judge_for(Prompt(settings.rubrics, combined)), settings.rubric_registry, fetcher, settings.mode
-        )
-    if settings.model == OCR_MODEL:
-        raise SetupError(f"the ocr judge has no prompt, so {variant} means nothing for it; name a Bedrock model")
-    judge = judge_for(VariedPrompt(settings.rubrics, combined, variant))
-    if variant in DESCRIPTIONS:
-        judge = ThroughDescription(cast(Describer, judge), variant)
-    return Evaluator(judge, settings.rubric_registry, fetcher, f"{settings.mode}+{variant}")
-
-
-def _endpoint(client: Any) -> str:
-    """Empty for Bedrock's own, so that the cache outlasts a change of Region."""
-    if client:
-        return str(client.meta.endpoint_url)
-    return os.environ.get("AWS_ENDPOINT_URL_BEDROCK_RUNTIME") or os.environ.get("AWS_ENDPOINT_URL", "")
+def _give_up(problem: LenscheckError) -> str | None:
+    """The rate limiter has retried already, and there is no queue to retry later."""
+    return None if isinstance(problem, SetupError) else ""
 
 
 class Runner:
@@ -76,27 +57,25 @@ class Runner:
         estimate: bool = False,
         variant: str | None = None,
     ) -> None:
-        """`only_configured` sets aside the rubrics that cases name for themselves.
+        """With `only_configured`, the rubrics that cases name for themselves are ignored.
 
         `client` is the caller's own for Bedrock, and `variant` is one of `judges/variants.py`.
-        With `estimate` no model is called: what it would be asked is skipped, with the usage that it would have.
+        With `estimate`, no model is called: each rubric is skipped, with the usage that it would have.
         """
         check_workers(workers)
         calls = workers * max(4, len(settings.rubrics))
         self._workers = workers
         self._only_configured = only_configured
         self._limiter = RateLimiter(calls)
-
-        def judge_for(prompt: Prompt) -> Judge:
-            model, models = settings.model, settings.models
-            if estimate:
-                return EstimatingJudge(model, look_up(model, models), prompt)
-            return choose_judge(model, models, prompt, self._limiter, read_timeout=120, pool=calls, client=client)
-
-        self.evaluator = _evaluator(settings, variant, judge_for)
+        spec = replace(settings.judge, variant=variant)
+        options = CallOptions(self._limiter, connections=calls, client=client)
+        judge = create_judge(spec, options, estimate=estimate)
+        self._evaluator = Evaluator(judge, settings.rubric_registry, ImageFetcher(cache(lambda: new_client("s3"))))
         # The offline judge is free, and its verdicts may improve with a release.
-        file = cache_file() if use_cache and settings.model != OCR_MODEL else None
-        self._cache = ResultCache(file, _endpoint(client), read_only=estimate)
+        if use_cache and not spec.is_offline:
+            self._cache = ResultCache(cache_file(), endpoint_of(options), read_only=estimate)
+        else:
+            self._cache = ResultCache(None, "")
 
     def __enter__(self) -> Self:
         return self
@@ -106,30 +85,28 @@ class Runner:
         self._cache.close()
 
     def stop(self) -> None:
-        """Calls in flight finish, and no other is made."""
+        """Lets the calls in flight finish, and makes no more."""
         self._limiter.stop()
 
     @property
     def dollars_spent(self) -> float | None:
         return self._cache.dollars
 
-    def judge(self, case: Case | BadRow, *, shares_case: bool = False) -> list[Result]:
-        """Raises SetupError, since no other case would fare better."""
+    def judge(self, case: Case | BadRow, *, more_to_come: bool = False) -> list[Result]:
+        """Raises SetupError, which would fail every other case too. Any other problem becomes error results."""
         if isinstance(case, BadRow):
-            return [bad_row_result(case, self.evaluator.judge.model)]
-        progress = self.evaluator.evaluate(self._with_rubrics(case), self._cache, shares_case=shares_case)
-        if isinstance(progress.problem, SetupError):
-            self._limiter.stop(progress.problem)
-            raise progress.problem
-        if progress.problem:
-            self.evaluator.give_up(progress)
-        return progress.results
+            return [bad_row_result(case, self._evaluator.judge.identity.model)]
+        evaluation = self._evaluator.evaluate(
+            self._with_rubrics(case), self._cache, _give_up, more_to_come=more_to_come
+        )
+        if isinstance(evaluation.problem, SetupError):
+            self._limiter.stop(evaluation.problem)
+            raise evaluation.problem
+        return evaluation.results
 
     def fail(self, case: Case, failure: Failure) -> list[Result]:
-        """An error for each of the case's rubrics, with no call."""
-        progress = self.evaluator.begin(self._with_rubrics(case), self._cache)
-        self.evaluator.settle(progress, failure)
-        return progress.results
+        """Gives an error for each of the case's rubrics, without calling the judge."""
+        return self._evaluator.record_unjudged(self._with_rubrics(case), self._cache, failure)
 
     def judge_all(self, cases: Iterable[Case | BadRow]) -> Generator[list[Result], None, None]:
         yield from without_repeats(self.each(self.judge, cases))

@@ -18,7 +18,7 @@ from lenscheck.cases.inputs import Cases, input_rows
 from lenscheck.engine.runner import DEFAULT_WORKERS, Runner, check_workers, without_repeats
 from lenscheck.errors import SetupError
 from lenscheck.experiments.report import Report
-from lenscheck.judges.verdict import Failure
+from lenscheck.judges.judge import Failure
 from lenscheck.reports.terminal import progress_bar
 from lenscheck.results import Result
 from lenscheck.rubrics import RubricChoice

@@ -1,29 +1,27 @@
-"""Gives the judge that a model id stands for."""
+"""Builds the judge that a spec describes. A new kind of judge is named here."""
 
-from collections.abc import Mapping
-from typing import Any
-
-from lenscheck.aws import new_client
+from lenscheck.errors import SetupError
+from lenscheck.judges.describing import DESCRIPTIONS, DescribingJudge
+from lenscheck.judges.judge import Judge
+from lenscheck.judges.model_judge import ModelJudge
 from lenscheck.judges.prompt import Prompt
-from lenscheck.judges.verdict import Judge
-from lenscheck.providers.bedrock import BedrockJudge, Pace
-from lenscheck.providers.catalog import OCR_MODEL, ModelEntry, look_up
+from lenscheck.judges.spec import JudgeSpec
+from lenscheck.judges.variants import VariedPrompt
+from lenscheck.providers.counting import CountingProvider
+from lenscheck.providers.factory import create_provider
+from lenscheck.providers.provider import CallOptions
 
 
-def choose_judge(
-    model: str,
-    models: Mapping[str, ModelEntry],
-    prompt: Prompt,
-    pace: Pace,
-    *,
-    read_timeout: float,
-    pool: int,
-    client: Any = None,
-) -> Judge:
-    if model == OCR_MODEL:
+def create_judge(spec: JudgeSpec, options: CallOptions, *, estimate: bool = False) -> Judge:
+    """With `estimate`, the judge calls no model: it skips every rubric, and reports the usage that it would have."""
+    if spec.is_offline:
+        if spec.variant:
+            raise SetupError(f"the ocr judge has no prompt, so {spec.variant} does not apply; name a Bedrock model")
         from lenscheck.judges.ocr import OcrJudge
 
-        return OcrJudge()
-    # One attempt: `pace` decides what is tried again, and a hidden retry could be paid for unseen.
-    client = client or new_client("bedrock-runtime", attempts=1, read_timeout=read_timeout, pool=pool)
-    return BedrockJudge(client, model, look_up(model, models), prompt, pace)
+        return OcrJudge(spec.identity, estimate=estimate)
+    provider = CountingProvider(spec.entry) if estimate else create_provider(spec.model, spec.entry, options)
+    combined = spec.mode == "combined"
+    prompt = VariedPrompt(spec.rubrics, combined, spec.variant) if spec.variant else Prompt(spec.rubrics, combined)
+    judge = ModelJudge(spec.identity, provider, spec.entry, prompt)
+    return DescribingJudge(judge, spec.variant) if spec.variant and spec.variant in DESCRIPTIONS else judge

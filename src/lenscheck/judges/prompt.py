@@ -1,4 +1,4 @@
-"""The one prompt. What never changes comes first, then the case, then the rubric, so that calls share a prefix."""
+"""The judge's prompt. The fixed text comes first, then the case, then the rubric, so that calls share a prefix."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ from typing import Any
 
 from lenscheck.cases import Case, as_text
 from lenscheck.media import Picture
+from lenscheck.providers.provider import Part
 from lenscheck.rubrics import Rubric, Scale
 from lenscheck.text.hashing import digest
 
@@ -65,13 +66,8 @@ def answer_schema(fields: dict[str, Any], combined: bool) -> dict[str, Any]:
     return _object({"verdicts": {"type": "array", "items": _object({"rubric": {"type": "string"}, **fields})}})
 
 
-def picture_blocks(pictures: Sequence[Picture]) -> list[dict[str, Any]]:
-    blocks: list[dict[str, Any]] = []
-    for picture in pictures:
-        if picture.label:
-            blocks.append({"text": f"{picture.label}:"})
-        blocks.append({"image": {"format": picture.format, "source": {"bytes": picture.data}}})
-    return blocks
+def picture_parts(pictures: Sequence[Picture]) -> list[Part]:
+    return [part for picture in pictures for part in ([f"{picture.label}:", picture] if picture.label else [picture])]
 
 
 @dataclass(frozen=True)
@@ -91,19 +87,24 @@ class Prompt:
     def asks_for_reason(self) -> bool:
         return True
 
+    @property
+    def tokens_per_verdict(self) -> int:
+        """About how much the model writes for one rubric."""
+        return 150 if self.asks_for_reason else 30
+
     def sees_reference(self, case: Case, rubric: Rubric) -> bool:
         return rubric.use_reference and bool(as_text(case.reference).strip())
 
-    def case_blocks(self, case: Case, pictures: Sequence[Picture]) -> list[dict[str, Any]]:
+    def case_parts(self, case: Case, pictures: Sequence[Picture]) -> list[Part]:
         parts = [fenced("instruction", case.instruction)]
         if case.text_only:
             parts.insert(0, "This case has no image. Where a rubric says image, use the instruction and context.")
         if context := as_text(case.context):
             parts.append(fenced("context", context))
         parts.append(fenced("response", case.response_text))
-        return [*picture_blocks(pictures), {"text": "\n".join(parts)}]
+        return [*picture_parts(pictures), "\n".join(parts)]
 
-    def request(self, case: Case, rubrics: Sequence[Rubric]) -> str:
+    def question(self, case: Case, rubrics: Sequence[Rubric]) -> str:
         parts = []
         if all(self.sees_reference(case, rubric) for rubric in rubrics):
             parts.append(fenced("reference", as_text(case.reference)))

@@ -1,4 +1,4 @@
-"""Reads verdicts out of a model's reply, whichever way it wrote them. A doubtful rating is refused, never mended."""
+"""Reads verdicts out of a model's reply, whichever way it wrote them. A doubtful rating is refused, never corrected."""
 
 import json
 import re
@@ -6,7 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from lenscheck.cases import as_text
-from lenscheck.judges.verdict import Answer, Failure, Verdict
+from lenscheck.judges.judge import Failure, Outcome, Verdict
+from lenscheck.providers.provider import Completion
 from lenscheck.rubrics import Rubric, usual_spelling
 from lenscheck.text.messages import quoted
 
@@ -17,29 +18,28 @@ class UnusableReplyError(Exception):
     """The message says what was wrong, in words that the model is shown when it is asked again."""
 
 
-def read_answers(
-    content: Sequence[Mapping[str, Any]], rubrics: Sequence[Rubric], evidence: str = "", *, needs_reason: bool = True
-) -> list[Answer]:
-    """`evidence` is the case's text. A verdict that the model only quotes from it is not the model's own."""
-    reply = _reply(content, evidence)
+def read_reply(
+    completion: Completion, rubrics: Sequence[Rubric], evidence: str = "", *, needs_reason: bool = True
+) -> list[Outcome]:
+    """One outcome per rubric. `evidence` is the case's text: a verdict quoted from it is not the model's own."""
+    reply = _find_json(completion, evidence)
     if "verdicts" not in reply and len(rubrics) == 1:
-        return [_answer(reply, rubrics[0], needs_reason)]
+        return [_outcome(reply, rubrics[0], needs_reason)]
     listed = _unwrapped(reply.get("verdicts"))
     verdicts = [verdict for verdict in listed if isinstance(verdict, dict)] if isinstance(listed, list) else []
-    answers = []
+    outcomes = []
     for rubric in rubrics:
         name = usual_spelling(rubric.name)
         matching = [verdict for verdict in verdicts if usual_spelling(str(verdict.get("rubric"))) == name]
         if len(matching) != 1:
             raise UnusableReplyError(f'it had {len(matching)} verdicts for "{rubric.name}"')
-        answers.append(_answer(matching[0], rubric, needs_reason))
-    return answers
+        outcomes.append(_outcome(matching[0], rubric, needs_reason))
+    return outcomes
 
 
-def _reply(content: Sequence[Mapping[str, Any]], evidence: str) -> dict[str, Any]:
-    inputs = (_unwrapped(block.get("toolUse", {}).get("input")) for block in content)
-    found = [given for given in inputs if isinstance(given, dict)]
-    found = found or list(_written_verdicts("\n".join(block.get("text", "") for block in content), evidence))
+def _find_json(completion: Completion, evidence: str) -> dict[str, Any]:
+    found = [value for value in map(_unwrapped, completion.structured) if isinstance(value, dict)]
+    found = found or list(_written_verdicts(completion.text, evidence))
     if not found:
         raise UnusableReplyError("it had no verdict")
     if any(other != found[0] for other in found[1:]):
@@ -72,7 +72,7 @@ def _unwrapped(value: Any) -> Any:
         return value
 
 
-def _answer(verdict: Mapping[str, Any], rubric: Rubric, needs_reason: bool) -> Answer:
+def _outcome(verdict: Mapping[str, Any], rubric: Rubric, needs_reason: bool) -> Outcome:
     reason = verdict.get("reason") if needs_reason else "No reason was asked for."
     if not isinstance(reason, str) or not reason.strip():
         raise UnusableReplyError("it gave no reason")

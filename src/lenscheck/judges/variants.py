@@ -1,15 +1,12 @@
-"""Variants of the one prompt, for calibration to compare. Each takes away one thing that the method relies on."""
+"""Variants of the prompt, for calibration to compare. Each takes away one thing that the method relies on."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
-from threading import Lock
-from typing import Any, Protocol
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
-from lenscheck.cases import Case, as_text
+from lenscheck.cases import Case
 from lenscheck.judges.prompt import VERDICT_FIELDS, Prompt, answer_schema
-from lenscheck.judges.verdict import Answer, Failure, Judge, Question, Usage
-from lenscheck.media import Picture
 from lenscheck.rubrics import Rubric
 
 VARIANTS = {
@@ -27,11 +24,6 @@ RUBRIC_CHANGES: dict[str, Callable[[Rubric], dict[str, Any]]] = {
     "one-example": lambda rubric: {"examples": rubric.examples[:1]},
     "holistic": lambda rubric: {"dimensions": ()},
     "no-reference": lambda rubric: {"use_reference": False},
-}
-# What the describer is asked, and about how many tokens it writes. It sees neither instruction nor response.
-DESCRIPTIONS = {
-    "description-short": ("Describe what you are shown in one sentence.", 40),
-    "description-long": ("Describe what you are shown in up to 400 words, with its text, figures and layout.", 500),
 }
 # These also give the variant a prefix of its own, so that it does not look cheap by reading another's prompt cache.
 REMARKS = {
@@ -73,46 +65,5 @@ class VariedPrompt(Prompt):
     def sees_reference(self, case: Case, rubric: Rubric) -> bool:
         return self._plain.sees_reference(case, self._varied(rubric))
 
-    def request(self, case: Case, rubrics: Sequence[Rubric]) -> str:
-        return self._plain.request(case, [self._varied(rubric) for rubric in rubrics])
-
-
-class Describer(Judge, Protocol):
-    def describe(self, pictures: Sequence[Picture], task: str, tokens: int, meter: Callable[[Usage], None]) -> str: ...
-
-
-@dataclass
-class _Description:
-    text: str | None = None
-    lock: Lock = field(default_factory=Lock)
-
-
-class ThroughDescription:
-    """Puts a description in the place of the images. Each case pays for its own, as it would in production."""
-
-    def __init__(self, judge: Describer, variant: str) -> None:
-        self.model, self.image_limits = judge.model, judge.image_limits
-        self._judge = judge
-        self._task, self._tokens = DESCRIPTIONS[variant]
-        self._description_of = lru_cache(maxsize=1024)(lambda *content: _Description())
-        self._lock = Lock()
-
-    def sees_reference(self, case: Case, rubric: Rubric) -> bool:
-        return self._judge.sees_reference(case, rubric)
-
-    def cost(self, usage: Usage) -> float | None:
-        return self._judge.cost(usage)
-
-    def ask(self, question: Question, meter: Callable[[Usage], None]) -> list[Answer]:
-        case, pictures = question.case, question.pictures
-        if not pictures:
-            return self._judge.ask(question, meter)
-        with self._lock:
-            description = self._description_of(case.text_hash, *(hash(picture.data) for picture in pictures))
-        with description.lock:
-            if description.text is None:
-                description.text = self._judge.describe(pictures, self._task, self._tokens, meter).strip()
-        if not description.text:
-            return [Failure(f"{self.model} wrote no description; retry, or change the model")] * len(question.rubrics)
-        context = f"{as_text(case.context)}\n\nDescription of the images: {description.text}".lstrip()
-        return self._judge.ask(replace(question, case=case.model_copy(update={"context": context}), pictures=()), meter)
+    def question(self, case: Case, rubrics: Sequence[Rubric]) -> str:
+        return self._plain.question(case, [self._varied(rubric) for rubric in rubrics])

@@ -9,7 +9,7 @@ from typing import Any
 
 from lenscheck.engine.parallel import in_order
 from lenscheck.monitoring.notices import Notice, drop_notice, recovery_notice, restart_notice
-from lenscheck.monitoring.state import JudgeIdentity, SeriesState, Watch
+from lenscheck.monitoring.state import SeriesState, Watch
 from lenscheck.results import timestamp
 from lenscheck.settings import Settings
 from lenscheck.stores.dynamodb.items import from_dynamo
@@ -27,9 +27,7 @@ def watches(settings: Settings) -> dict[str, Watch]:
     alarms = settings.alarms
     return {
         name: Watch(
-            judge=JudgeIdentity(
-                model=settings.model, mode=settings.mode, rubric_version=settings.rubric_registry.find(name).version
-            ),
+            judge=settings.judge.identity.applying(settings.rubric_registry.find(name).version),
             target=alarms.target,
             floor=alarms.floor,
         )

@@ -5,10 +5,11 @@ from copy import deepcopy
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from itertools import groupby
-from typing import Any, Self
+from typing import Any
 
 from pydantic import BaseModel, Field
 
+from lenscheck.judges.identity import RubricJudge
 from lenscheck.monitoring.detector import Cusum, Detector
 from lenscheck.results import timestamp
 
@@ -17,27 +18,15 @@ JUDGES_KEPT = 3
 MINUTE, HOUR = len("2026-01-01T00:00"), len("2026-01-01T00")
 
 
-class JudgeIdentity(BaseModel, frozen=True):
-    """Verdicts can be compared only when all of these are the same."""
-
-    model: str
-    mode: str
-    rubric_version: str | None
-
-    @classmethod
-    def of(cls, entry: Mapping[str, Any]) -> Self:
-        return cls(model=entry["model"], mode=entry["mode"], rubric_version=entry["rubric_version"])
-
-
 class Watch(BaseModel, frozen=True):
     """What a rubric's verdicts are held to."""
 
-    judge: JudgeIdentity
+    judge: RubricJudge
     target: float | None = None
     floor: float | None = None
 
     def covers(self, entry: Mapping[str, Any]) -> bool:
-        return entry["status"] == "scored" and JudgeIdentity.of(entry) == self.judge
+        return entry["status"] == "scored" and self.judge.matches(RubricJudge(**entry))
 
 
 class SeriesState(BaseModel):
@@ -47,7 +36,7 @@ class SeriesState(BaseModel):
     restarted: bool = False  # an announced alarm was cleared by starting anew, which is no recovery
     agent_version: str | None = None
     hours: dict[str, dict[str, int]] = {}  # counts of passed, failed, skipped and left_out
-    judges: list[tuple[JudgeIdentity, str]] = []  # the latest, each with the hour of its last verdict
+    judges: list[tuple[RubricJudge, str]] = []  # the latest, each with the hour of its last verdict
 
     @property
     def stored(self) -> str:
@@ -61,7 +50,7 @@ class SeriesState(BaseModel):
         was, self.watch = self.watch, watch
         if was == watch:
             return
-        if not was or not watch or was.judge != watch.judge:
+        if not was or not watch or not was.judge.matches(watch.judge):
             self.start_anew(Detector())
             return
         changed = {"drop": was.target != watch.target, "under_floor": was.floor != watch.floor}
@@ -91,7 +80,7 @@ class SeriesState(BaseModel):
     def last_day(self, kind: str) -> int:
         return sum(counts.get(kind, 0) for hour, counts in self.hours.items() if hour >= _oldest_hour())
 
-    def recent_judges(self) -> list[JudgeIdentity]:
+    def recent_judges(self) -> list[RubricJudge]:
         return [judge for judge, hour in self.judges if hour >= _oldest_hour()]
 
     def _count(self, entries: Iterable[dict[str, Any]]) -> None:
@@ -106,7 +95,7 @@ class SeriesState(BaseModel):
             counts = self.hours.setdefault(hour, {})
             counts[kind] = counts.get(kind, 0) + 1
             if entry["status"] == "scored":
-                judges[JudgeIdentity.of(entry)] = hour
+                judges[RubricJudge(**entry)] = hour
         self.hours = {hour: counts for hour, counts in self.hours.items() if hour >= _oldest_hour()}
         self.judges = sorted(judges.items(), key=lambda pair: pair[1])[-JUDGES_KEPT:]
 

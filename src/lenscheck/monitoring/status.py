@@ -9,8 +9,9 @@ from lenscheck.cloud.deployment import Deployment
 from lenscheck.cloud.messages import queue_depth
 from lenscheck.engine.parallel import in_order
 from lenscheck.errors import SetupError, TransientError
+from lenscheck.judges.identity import RubricJudge
 from lenscheck.monitoring.detector import LEARNING_VERDICTS, Detector
-from lenscheck.monitoring.state import HOURS_KEPT, JudgeIdentity, SeriesState
+from lenscheck.monitoring.state import HOURS_KEPT, SeriesState
 from lenscheck.results import timestamp
 from lenscheck.results.rates import Tally
 from lenscheck.stores.dynamodb.items import from_dynamo, to_dynamo
@@ -33,7 +34,7 @@ class SeriesStatus(BaseModel):
     errors: int
     pass_rate: float | None
     interval: tuple[float, float] | None
-    judges: list[JudgeIdentity]
+    judges: list[RubricJudge]
     state: Literal["not watched", "learning", "ok", "alarm"]
     baseline: float | None
     still_to_learn: int

@@ -1,4 +1,4 @@
-"""Sorts Bedrock's errors by who can mend them."""
+"""Classifies Bedrock's errors by who can fix them."""
 
 import re
 

@@ -5,15 +5,38 @@ import tomllib
 from collections.abc import Mapping
 from functools import cache
 from importlib.resources import files
+from typing import Annotated
 
 from pydantic import BaseModel, Field
 
 from lenscheck.media import ImageLimits
-from lenscheck.results.usage import Price
+from lenscheck.results.usage import Usage
 
 DEFAULT_MODEL = "global.anthropic.claude-sonnet-4-6"
-OCR_MODEL = "ocr"
+IMAGE_SETTINGS = ("long_edge", "image_tokens", "max_images")  # they change what the judge sees
 PROFILE_PREFIX = re.compile(r"^(global|apac|us-gov|[a-z]{2})\.")
+
+
+Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+
+
+class Price(BaseModel, frozen=True, extra="forbid"):
+    """Dollars per million tokens. Cached tokens with no price of their own cost as much as input."""
+
+    input: Dollars
+    output: Dollars
+    cache_write: Dollars | None = None
+    cache_read: Dollars | None = None
+    geo_surcharge: Dollars = 0
+
+    def of(self, usage: Usage) -> float:
+        millionths = (
+            usage.input_tokens * self.input
+            + usage.output_tokens * self.output
+            + usage.cache_write_tokens * (self.input if self.cache_write is None else self.cache_write)
+            + usage.cache_read_tokens * (self.input if self.cache_read is None else self.cache_read)
+        )
+        return round(millionths * (1 + self.geo_surcharge) / 1e6, 10)
 
 
 class ModelEntry(BaseModel, frozen=True, extra="forbid"):
@@ -30,6 +53,10 @@ class ModelEntry(BaseModel, frozen=True, extra="forbid"):
     @property
     def image_limits(self) -> ImageLimits:
         return ImageLimits(long_edge=self.long_edge, max_tokens=self.image_tokens, max_images=self.max_images)
+
+    def cost(self, usage: Usage) -> float | None:
+        """Dollars, or None if the price is not known."""
+        return self.price.of(usage) if self.price else None
 
 
 @cache
@@ -53,7 +80,7 @@ def _family(model: str) -> str:
 
 
 def look_up(model: str, overrides: Mapping[str, ModelEntry]) -> ModelEntry:
-    """A model that nobody described gets cautious defaults, and no price."""
+    """The catalogue's entry, with the user's overrides. An unknown model gets cautious defaults, and no price."""
     own_id = model.rpartition("/")[2]
     names = (model, own_id, _bare(model), _family(model))
     override = next((overrides[name] for name in names if name in overrides), ModelEntry())

@@ -1,4 +1,4 @@
-"""Paces calls from a terminal or from Python, where waiting is free. The judge function never waits."""
+"""Rate limiting and retries for the terminal and Python. The judge function waits in its queue instead."""
 
 import math
 import random
@@ -12,16 +12,16 @@ from lenscheck.errors import SetupError, ThrottledError, TransientError, Unreach
 Reply = TypeVar("Reply")
 
 ATTEMPTS = 6
-THROTTLE_PATIENCE_SECONDS = 900
+MAX_THROTTLED_SECONDS = 900
 FIRST_WAIT_SECONDS = 0.25
 LONGEST_WAIT_SECONDS = 4
 
 
 class RateLimiter:
-    """Halves the calls in flight when Bedrock throttles, and lets one more in for each reply."""
+    """Wraps a call with rate limiting and retries. Throttling halves the calls in flight; each reply adds one."""
 
-    def __init__(self, most: int) -> None:
-        self._most = most
+    def __init__(self, max_in_flight: int) -> None:
+        self._max_in_flight = max_in_flight
         # One call goes alone at first: the rest then read its prompt cache, and bad credentials fail only once.
         self._allowed = 1
         self._in_flight = 0
@@ -33,7 +33,7 @@ class RateLimiter:
         self._last_cut = -math.inf
 
     def stop(self, fault: SetupError | None = None) -> None:
-        """Calls in flight finish. Any other is not made, and raises the first `fault` given, if there is one."""
+        """Lets the calls in flight finish. Later calls are not made: they raise the first `fault` given, if any."""
         with self._changed:
             self._fault = self._fault or fault
             self._stopped.set()
@@ -43,9 +43,9 @@ class RateLimiter:
         failures = waits = 0
         while True:
             try:
-                return self._in_turn(call)
+                return self._call_when_allowed(call)
             except ThrottledError:
-                if time.monotonic() - self._throttled_since > THROTTLE_PATIENCE_SECONDS:
+                if time.monotonic() - self._throttled_since > MAX_THROTTLED_SECONDS:
                     raise
             except TransientError as error:
                 failures += 1
@@ -58,7 +58,7 @@ class RateLimiter:
             self._stopped.wait(min(LONGEST_WAIT_SECONDS, FIRST_WAIT_SECONDS * 2**waits) * random.uniform(0.5, 1))
             waits = min(waits + 1, ATTEMPTS)
 
-    def _in_turn(self, call: Callable[[], Reply]) -> Reply:
+    def _call_when_allowed(self, call: Callable[[], Reply]) -> Reply:
         with self._changed:
             self._changed.wait_for(lambda: self._in_flight < self._allowed or self._stopped.is_set())
             if self._stopped.is_set():
@@ -68,7 +68,9 @@ class RateLimiter:
         try:
             reply = call()
             with self._changed:
-                self._allowed = min(self._most, self._allowed + 1) if self._ever_answered else self._most
+                self._allowed = (
+                    min(self._max_in_flight, self._allowed + 1) if self._ever_answered else self._max_in_flight
+                )
                 self._ever_answered, self._throttled_since = True, math.inf
             return reply
         except SetupError as fault:

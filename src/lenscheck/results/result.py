@@ -9,7 +9,7 @@ from lenscheck.cases import BadRow, plain
 from lenscheck.results.usage import Usage
 
 SCHEMA_VERSION = 1
-WHOLE_CASE = "*"  # the rubric of a row so unreadable that its rubrics are not known
+WHOLE_CASE = "*"  # stands for the rubric when a row cannot be read
 MAX_REASON_CHARACTERS = 8_000
 MAX_ISSUES = 50
 MAX_ISSUE_CHARACTERS = 500
@@ -49,6 +49,7 @@ class Result(BaseModel, frozen=True):
     case_hash: str | None = None
     source: str | None = None
     metadata: dict[str, Any] = {}
+    judge_settings: str | None = None
 
     @field_validator("reason")
     @classmethod

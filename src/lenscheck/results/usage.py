@@ -1,14 +1,13 @@
-"""Tokens, and what they cost."""
+"""Tokens used, and what was charged for them."""
 
-from typing import Annotated
+from collections.abc import Iterable
+from dataclasses import dataclass
 
-from pydantic import BaseModel, Field
-
-Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+from pydantic import BaseModel
 
 
 class Usage(BaseModel, frozen=True):
-    """Tokens as Bedrock counts them: `input_tokens` leaves out cache reads and writes."""
+    """Token counts. `input_tokens` leaves out cache reads and writes."""
 
     input_tokens: int = 0
     output_tokens: int = 0
@@ -23,20 +22,20 @@ class Usage(BaseModel, frozen=True):
         return Usage(**{name: (count + among - 1 - index) // among for name, count in self})
 
 
-class Price(BaseModel, frozen=True, extra="forbid"):
-    """Dollars per million tokens. Cached tokens with no price of their own cost as much as input."""
+@dataclass(frozen=True)
+class Charge:
+    """One paid call. `dollars` is None if the model's price is not known."""
 
-    input: Dollars
-    output: Dollars
-    cache_write: Dollars | None = None
-    cache_read: Dollars | None = None
-    geo_surcharge: Dollars = 0
+    model: str
+    usage: Usage
+    dollars: float | None
 
-    def of(self, usage: Usage) -> float:
-        millionths = (
-            usage.input_tokens * self.input
-            + usage.output_tokens * self.output
-            + usage.cache_write_tokens * (self.input if self.cache_write is None else self.cache_write)
-            + usage.cache_read_tokens * (self.input if self.cache_read is None else self.cache_read)
-        )
-        return round(millionths * (1 + self.geo_surcharge) / 1e6, 10)
+
+def total_dollars(amounts: Iterable[float | None]) -> float | None:
+    """The sum, or None if any amount is not known."""
+    total = 0.0
+    for amount in amounts:
+        if amount is None:
+            return None
+        total += amount
+    return round(total, 10)

@@ -1,4 +1,4 @@
-"""Finds the rubric that a name, a file or an inline definition stands for."""
+"""Finds a rubric by its name, its file or its inline definition."""
 
 import tomllib
 import unicodedata
@@ -30,7 +30,7 @@ def usual_spelling(name: str) -> str:
 
 
 def name_of(choice: RubricChoice) -> str:
-    """As it is written, whether or not the rubric is usable."""
+    """The name as it is written, whether or not the rubric is usable."""
     if isinstance(choice, Rubric):
         return choice.name
     return choice if isinstance(choice, str) else str(choice.get("name") or "")

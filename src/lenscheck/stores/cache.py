@@ -12,7 +12,7 @@ from platformdirs import user_cache_path
 from lenscheck.cases import Case
 from lenscheck.errors import SetupError
 from lenscheck.results import Result
-from lenscheck.results.usage import Usage
+from lenscheck.results.usage import Charge, Usage, total_dollars
 
 
 def cache_file() -> Path:
@@ -20,10 +20,10 @@ def cache_file() -> Path:
 
 
 class ResultCache:
-    """A recorder on disk. Errors do not outlast the run, so a rerun tries them again."""
+    """Records results in SQLite. Errors are kept only for this run, so a rerun tries them again."""
 
     def __init__(self, file: Path | None, endpoint: str, *, read_only: bool = False) -> None:
-        """With no file nothing outlasts the run. Verdicts from one `endpoint` are never served for another."""
+        """With no file, nothing is kept after the run. Verdicts from one `endpoint` are never served for another."""
         self.dollars: float | None = 0.0
         self._read_only = read_only
         self._file = file
@@ -38,8 +38,8 @@ class ResultCache:
                 "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
                 "CREATE TABLE IF NOT EXISTS results (case_hash TEXT, endpoint TEXT, result TEXT);"
                 "CREATE INDEX IF NOT EXISTS by_case ON results (case_hash);"
-                "CREATE TEMP TABLE errors (case_hash TEXT, endpoint TEXT, result TEXT);"
-                "CREATE INDEX temp.errors_by_case ON errors (case_hash)"
+                "CREATE TEMP TABLE this_run (case_hash TEXT, endpoint TEXT, result TEXT);"
+                "CREATE INDEX temp.this_run_by_case ON this_run (case_hash)"
             )
 
     def close(self) -> None:
@@ -51,7 +51,7 @@ class ResultCache:
         with self._guard:
             self._guard.wait_for(lambda: case_hash not in self._claimed)
             query = "SELECT result FROM {} WHERE case_hash = ? AND endpoint = ?"
-            tables = ("errors", "results")
+            tables = ("this_run", "results")
             rows = [row for table in tables for row in self._execute(query.format(table), case_hash, self._endpoint)]
             self._claimed.add(case_hash)
         try:
@@ -63,16 +63,14 @@ class ResultCache:
                 self._guard.notify_all()
 
     def record(self, case: Case, result: Result) -> None:
-        if self._read_only:
-            return
         if result.status != "error" or result.usage != Usage():
-            table = "errors" if result.status == "error" else "results"
+            table = "this_run" if result.status == "error" or self._read_only else "results"
             text = result.model_dump_json(exclude={"metadata", "source"})
             self._execute(f"INSERT INTO {table} VALUES (?, ?, ?)", result.case_hash, self._endpoint, text)
 
-    def spend(self, usage: Usage, dollars: float | None) -> None:
+    def spend(self, charge: Charge) -> None:
         with self._guard:
-            self.dollars = None if dollars is None or self.dollars is None else self.dollars + dollars
+            self.dollars = total_dollars([self.dollars, charge.dollars])
 
     def _execute(self, statement: str, *values: str | None) -> list[Any]:
         with self._guard, self._explained():

@@ -52,17 +52,19 @@ class MultimodalOutputEvaluator(Evaluator[InputT, OutputT]):
 
     def evaluate(self, evaluation_case: EvaluationData[InputT, OutputT]) -> list[EvaluationOutput]:
         """Raises LenscheckError if the case cannot be judged."""
-        with self._runner.turn(self) as shares_case:
-            return [self._judge(evaluation_case, shares_case)]
+        with self._runner.turn(self) as more_to_come:
+            return [self._judge(evaluation_case, more_to_come)]
 
     async def evaluate_async(self, evaluation_case: EvaluationData[InputT, OutputT]) -> list[EvaluationOutput]:
         # The turn is taken on the event loop, since threads would blur the order of turns.
-        with self._runner.turn(self) as shares_case:
-            return [await asyncio.to_thread(self._judge, evaluation_case, shares_case)]
+        with self._runner.turn(self) as more_to_come:
+            return [await asyncio.to_thread(self._judge, evaluation_case, more_to_come)]
 
-    def _judge(self, data: EvaluationData[InputT, OutputT], shares_case: bool) -> EvaluationOutput:
+    def _judge(self, data: EvaluationData[InputT, OutputT], more_to_come: bool) -> EvaluationOutput:
         rubric = self._rubric_for(has_reference=data.expected_output is not None)
-        result = self._runner.judge(case_of(data, rubric, include_inputs=self.include_inputs), shares_case=shares_case)
+        result = self._runner.judge(
+            case_of(data, rubric, include_inputs=self.include_inputs), more_to_come=more_to_come
+        )
         if result.status == "error":
             raise LenscheckError(result.reason)
         stored = result.model_dump(mode="json")

@@ -56,11 +56,11 @@ class SharedRunner:
         finally:
             self._last_to_finish = id(evaluator)
 
-    def judge(self, case: Case, *, shares_case: bool) -> Result:
+    def judge(self, case: Case, *, more_to_come: bool) -> Result:
         with self._lock:
             held = self._open = self._open or OpenRunner(self._settings, self._client)
         try:
-            (result,) = held.runner.judge(case, shares_case=shares_case)
+            (result,) = held.runner.judge(case, more_to_come=more_to_come)
         except SetupError:
             self._open = None  # that runner has stopped for good, and the user may mend the cause
             raise

@@ -9,10 +9,13 @@ import pytest
 from PIL import Image, ImageDraw
 
 from lenscheck.cases import Case
-from lenscheck.judges.ocr import OcrJudge
-from lenscheck.judges.verdict import Question, Skip
-from lenscheck.media import ImageFile, prepare
+from lenscheck.judges.factory import create_judge
+from lenscheck.judges.judge import Assignment, Skip
+from lenscheck.media import ImageFetcher
+from lenscheck.media.case_media import CaseMedia
+from lenscheck.providers.provider import CallOptions
 from lenscheck.rubrics import built_in
+from lenscheck.settings import Settings
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
 
@@ -28,10 +31,10 @@ RECEIPT = page("Date 05/03/18\nTotal 1.234,50")
 
 
 def ask(response, images=(RECEIPT,), rubrics=("faithfulness",), instruction="What does it say?", **fields):
-    judge = OcrJudge()
+    judge = create_judge(Settings(model="ocr").judge, CallOptions())
     case = Case(image=list(images), instruction=instruction, response=response, **fields)
-    pictures = prepare([ImageFile("page", data) for data in images], judge.image_limits).pictures if images else ()
-    return judge.ask(Question(case, pictures, [built_in(name) for name in rubrics]), meter=pytest.fail)
+    assignment = Assignment(case, CaseMedia(case, ImageFetcher(None)), list(map(built_in, rubrics)), pytest.fail)
+    return [answer.outcome for answer in judge.judge(assignment)]
 
 
 def test_printed_figures_pass_in_another_spelling():

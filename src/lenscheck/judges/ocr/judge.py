@@ -1,9 +1,13 @@
-from collections.abc import Callable, Sequence
+"""Judges faithfulness by looking for the response's figures in the text of the image."""
+
+import time
+from collections.abc import Sequence
 
 from lenscheck.cases import Case, as_text
+from lenscheck.judges.identity import JudgeIdentity
+from lenscheck.judges.judge import ESTIMATED, Answer, Answers, Assignment, Outcome, Skip, Verdict
 from lenscheck.judges.ocr.claims import Claim, claims_in, stated_in
 from lenscheck.judges.ocr.reader import read_text
-from lenscheck.judges.verdict import Answer, Question, Skip, Usage, Verdict
 from lenscheck.media import ImageLimits, Picture
 from lenscheck.rubrics import Rubric
 
@@ -14,28 +18,26 @@ LONGEST_QUOTE = 60
 class OcrJudge:
     """Gives faithfulness only. It cannot tell a computed figure from an invented one."""
 
-    model = "ocr"
     # rapidocr shrinks anything over 2,000 pixels. No bill or request size limits the pictures.
     image_limits = ImageLimits(
         long_edge=2000, max_tokens=5200, max_bytes=20_000_000, max_images=100, max_request_bytes=200_000_000
     )
 
-    def sees_reference(self, case: Case, rubric: Rubric) -> bool:
-        return False
+    def __init__(self, identity: JudgeIdentity, *, estimate: bool = False) -> None:
+        self.identity = identity
+        self._estimate = estimate
 
-    def cost(self, usage: Usage) -> float:
-        return 0.0
-
-    def ask(self, question: Question, meter: Callable[[Usage], None]) -> list[Answer]:
-        return [
-            _faithfulness(question.case, question.pictures)
-            if rubric.name == "faithfulness"
-            else Skip("The ocr judge gives faithfulness only; use a Bedrock model for this rubric.")
-            for rubric in question.rubrics
-        ]
+    def judge(self, assignment: Assignment) -> Answers:
+        pictures = assignment.media.fit(self.image_limits).pictures
+        for rubric in assignment.rubrics:
+            started = time.perf_counter()
+            outcome = ESTIMATED if self._estimate else _outcome(assignment.case, pictures, rubric)
+            yield Answer(rubric, outcome, latency_ms=round((time.perf_counter() - started) * 1000))
 
 
-def _faithfulness(case: Case, pictures: Sequence[Picture]) -> Answer:
+def _outcome(case: Case, pictures: Sequence[Picture], rubric: Rubric) -> Outcome:
+    if rubric.name != "faithfulness":
+        return Skip("The ocr judge gives faithfulness only; use a Bedrock model for this rubric.")
     if case.text_only:
         return Skip("The ocr judge needs an image, and this case is text only.")
     claims = claims_in(case.response)

@@ -27,7 +27,8 @@ def outcome_key(outcome: str, rubric: str, agent: str) -> str:
 
 
 def verdict_key(result: Result) -> str:
-    return f"{result.rubric}#{digest(result.case_hash, result.rubric_version, result.model, result.mode)}"
+    settings = [result.judge_settings] if result.judge_settings else []  # default settings keep the first form
+    return f"{result.rubric}#{digest(result.case_hash, result.rubric_version, result.model, result.mode, *settings)}"
 
 
 def unjudged_key(rubric: str, address: str) -> str:

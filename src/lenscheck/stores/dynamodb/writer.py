@@ -12,7 +12,7 @@ from botocore.exceptions import BotoCoreError, ClientError
 from lenscheck.cases import Case, place_of
 from lenscheck.errors import TransientError
 from lenscheck.results import Result, timestamp
-from lenscheck.results.usage import Usage
+from lenscheck.results.usage import Charge, Usage
 from lenscheck.stores.dynamodb.items import result_item, result_of, to_dynamo
 from lenscheck.stores.dynamodb.keys import case_key, unjudged_key, verdict_key
 from lenscheck.stores.dynamodb.series import SeriesIndex
@@ -28,9 +28,9 @@ class ResultWriter:
         self._series = SeriesIndex(table)
 
     def write(self, result: Result, address: str, retry_before: str = "", place: str = "") -> bool:
-        """False if the table has this result already. `address` stands for the case as it was written.
+        """Returns False if the table has this result already. `address` is a hash of the case as it was written.
 
-        An error is the same error whichever `place`, a file's line or a message, its reason begins with.
+        `place` is the file and line that an error's reason begins with. It is ignored when errors are compared.
         """
         self._series.announce(result)
         # Stamped now, because the monitor reads only a little behind the clock.
@@ -41,17 +41,19 @@ class ResultWriter:
             )
         same = result.model_dump(include={"case_hash", "rubric_version", "model", "mode"})
         differs = " OR ".join(f"#{name} <> :{name}" for name in same)
+        differs += " OR (attribute_exists(judge_settings) AND judge_settings <> :settings)"
         return self.table.put_if(
             result_item(result, unjudged_key(result.rubric, address), self._retention_days),
             f"attribute_not_exists(pk) OR NOT contains(reason, :cause) OR {differs} OR judged_at < :retry",
             {f":{name}": value for name, value in same.items()}
-            | {":cause": result.reason.removeprefix(place), ":retry": retry_before or "0"},
+            | {":cause": result.reason.removeprefix(place), ":retry": retry_before or "0"}
+            | {":settings": result.judge_settings},
             ExpressionAttributeNames={f"#{name}": name for name in same},
         )
 
 
 def is_verdict(result: Result) -> bool:
-    """Whether the judge has had its say, which a skip by the judge is."""
+    """Whether the result is the judge's final answer: a score, or a skip by the judge itself."""
     return result.status != "error" and not result.left_out
 
 
@@ -87,7 +89,7 @@ class TableRecorder:
             raise TransientError("another worker is judging this case")
         try:
             self._kept_source()  # before any call, so that a failure to store the case wastes no verdict
-            yield self._settled(case, case_hash)
+            yield self._earlier_results(case, case_hash)
         finally:
             try:
                 self._save_spend()
@@ -105,11 +107,11 @@ class TableRecorder:
             if key in self._present:
                 self._table.delete(case_key(case.id), key)
 
-    def spend(self, usage: Usage, dollars: float | None) -> None:
+    def spend(self, charge: Charge) -> None:
         with self._lock:
-            self.usage += usage
-            self.dollars += dollars or 0
-            self._unsaved_dollars += dollars or 0
+            self.usage += charge.usage
+            self.dollars += charge.dollars or 0
+            self._unsaved_dollars += charge.dollars or 0
         if self._budgeted:
             # Raising here would lose the verdict just paid for. The end of the claim tries again.
             with suppress(BotoCoreError, ClientError):
@@ -126,7 +128,7 @@ class TableRecorder:
             self._source = self._source or self._keep_case()
             return self._source
 
-    def _settled(self, case: Case, case_hash: str) -> list[Result]:
+    def _earlier_results(self, case: Case, case_hash: str) -> list[Result]:
         """Verdicts come last, so that they prevail over an error for the same content under another address."""
         results = []
         for item in self._table.query("pk = :case", {":case": case_key(case.id)}, ConsistentRead=True):

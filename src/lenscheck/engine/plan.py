@@ -1,0 +1,29 @@
+"""Decides which rubrics a case is judged by."""
+
+from dataclasses import dataclass
+
+from lenscheck.cases import Case
+from lenscheck.errors import CaseError
+from lenscheck.results import WHOLE_CASE, clipped
+from lenscheck.rubrics import Rubric, RubricRegistry, name_of
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A rubric that cannot be found or read is in `unusable`, by name. It is an error for that rubric alone."""
+
+    rubrics: tuple[Rubric, ...]
+    unusable: tuple[tuple[str, CaseError], ...]
+
+
+def plan_case(case: Case, registry: RubricRegistry) -> Plan:
+    rubrics: dict[str, Rubric] = {}
+    unusable = []
+    for choice in case.rubrics or registry.defaults:
+        try:
+            rubric = registry.find(choice)
+            if rubrics.setdefault(rubric.name, rubric) != rubric:
+                raise CaseError(f'two rubrics are named "{rubric.name}", and only the first was used; rename one')
+        except CaseError as error:
+            unusable.append((clipped(name_of(choice).replace("#", " ").strip(), 64) or WHOLE_CASE, error))
+    return Plan(tuple(rubrics.values()), tuple(unusable))

@@ -1,0 +1,61 @@
+"""Turns a judge's answers into results."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from lenscheck.cases import Case, place_of, plain
+from lenscheck.errors import CaseError
+from lenscheck.judges.identity import JudgeIdentity
+from lenscheck.judges.judge import Answer, Skip, Verdict
+from lenscheck.media.case_media import CaseMedia
+from lenscheck.results import Result
+
+
+@dataclass(frozen=True)
+class ResultBuilder:
+    case: Case
+    identity: JudgeIdentity
+    media: CaseMedia | None = None  # None until the case's files are fetched
+
+    def from_answer(self, answer: Answer, *, left_out: bool = False) -> Result:
+        rubric, outcome = answer.rubric, answer.outcome
+        fields: dict[str, Any] = {"status": "skipped" if isinstance(outcome, Skip) else "error"}
+        if isinstance(outcome, Verdict):
+            fields = {
+                "status": "scored",
+                "rating": int(outcome.rating) if float(outcome.rating).is_integer() else outcome.rating,
+                "score": rubric.score(outcome.rating),
+                "passed": rubric.passes(outcome.rating),
+                "issues": plain(outcome.issues),
+            }
+        return self._result(
+            rubric.name,
+            outcome.reason,
+            rubric_version=rubric.version,
+            usage=answer.usage,
+            cost_usd=answer.cost_usd,
+            latency_ms=answer.latency_ms,
+            used_reference=answer.used_reference,
+            left_out=left_out,
+            **fields,
+        )
+
+    def from_error(self, rubric: str, error: Exception, rubric_version: str | None = None, advice: str = "") -> Result:
+        source = self.case.source
+        place = f"{place_of(source)}: " if source and isinstance(error, CaseError) else ""
+        return self._result(rubric, f"{place}{error}{advice}", status="error", rubric_version=rubric_version)
+
+    def _result(self, rubric: str, reason: str, **fields: Any) -> Result:
+        return Result(
+            case_id=self.case.id,
+            agent=self.case.agent,
+            version=self.case.version,
+            source=self.case.source,
+            metadata=self.case.metadata,
+            case_hash=self.media.case_hash if self.media else None,
+            preparation=self.media.notes if self.media else (),
+            rubric=rubric,
+            reason=plain(reason),
+            **dict(self.identity),
+            **fields,
+        )

@@ -1,0 +1,74 @@
+"""The interface of a judge, and what it may answer."""
+
+from collections.abc import Callable, Generator, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from lenscheck.cases import Case
+from lenscheck.judges.identity import JudgeIdentity
+from lenscheck.media import ImageLimits
+from lenscheck.media.case_media import CaseMedia
+from lenscheck.results.usage import Charge, Usage
+from lenscheck.rubrics import Rubric
+
+
+@dataclass(frozen=True)
+class Verdict:
+    reason: str
+    issues: tuple[str, ...]
+    rating: float
+
+
+@dataclass(frozen=True)
+class Skip:
+    """The rubric or the case is outside what this judge does."""
+
+    reason: str
+
+
+@dataclass(frozen=True)
+class Failure:
+    """There is no usable verdict. This is a type of its own so that it cannot be mistaken for a score."""
+
+    reason: str
+
+
+Outcome = Verdict | Skip | Failure
+ESTIMATED = Skip("only its price was estimated")
+
+
+@dataclass(frozen=True)
+class Answer:
+    """A judge's outcome for one rubric, with that rubric's share of the cost."""
+
+    rubric: Rubric
+    outcome: Outcome
+    usage: Usage = field(default_factory=Usage)
+    cost_usd: float | None = 0.0
+    latency_ms: int = 0
+    used_reference: bool = False
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """A case for a judge. `on_charge` is told of every paid call, even if judging then fails."""
+
+    case: Case
+    media: CaseMedia
+    rubrics: Sequence[Rubric]
+    on_charge: Callable[[Charge], None]
+    more_to_come: bool = False  # the caller will ask about this case again, so it is worth caching
+
+
+Answers = Generator[Answer, None, None]
+
+
+class Judge(Protocol):
+    @property
+    def identity(self) -> JudgeIdentity: ...
+
+    @property
+    def image_limits(self) -> ImageLimits: ...
+
+    def judge(self, assignment: Assignment) -> Answers:
+        """Yields one answer per rubric, as each is ready. If a call fails, it raises after the answers that it has."""

@@ -1,0 +1,47 @@
+"""Counts the tokens that requests would use, for estimates. It calls no model."""
+
+import json
+import math
+from threading import Lock
+
+from lenscheck.media import Picture
+from lenscheck.media.limits import TOKEN_EDGE
+from lenscheck.providers.catalog import ModelEntry
+from lenscheck.providers.provider import CacheMark, Completion, Request
+from lenscheck.results.usage import Usage
+
+BYTES_PER_TOKEN = 4
+
+
+def count_tokens(part: str | Picture) -> int:
+    if isinstance(part, Picture):
+        return math.ceil(part.width / TOKEN_EDGE) * math.ceil(part.height / TOKEN_EDGE)
+    return math.ceil(len(part.encode()) / BYTES_PER_TOKEN)
+
+
+class CountingProvider:
+    """Assumes that the prompt cache stays warm."""
+
+    def __init__(self, entry: ModelEntry) -> None:
+        self._cache_minimum = entry.cache_minimum or math.inf
+        self._cached_prefixes: set[int] = set()
+        self._lock = Lock()
+
+    def complete(self, request: Request) -> Completion:
+        system = request.system + (json.dumps(request.schema) if request.schema else "")
+        prefix = tokens = cached = read = 0
+        with self._lock:
+            for part in (system, CacheMark(), *request.parts):
+                if not isinstance(part, CacheMark):
+                    prefix, tokens = hash((prefix, part)), tokens + count_tokens(part)
+                elif tokens >= self._cache_minimum:
+                    cached, read = tokens, tokens if prefix in self._cached_prefixes else read
+                    self._cached_prefixes.add(prefix)
+        usage = Usage(
+            input_tokens=tokens - cached,
+            output_tokens=request.expected_tokens,
+            cache_read_tokens=read,
+            cache_write_tokens=cached - read,
+        )
+        # Filler of the expected length, for a later request that would quote this answer.
+        return Completion("x" * request.expected_tokens * BYTES_PER_TOKEN, usage, stop="estimated")

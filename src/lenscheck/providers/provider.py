@@ -1,0 +1,55 @@
+"""The interface between a judge and a model service."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol
+
+from lenscheck.media import Picture
+from lenscheck.results.usage import Usage
+
+
+@dataclass(frozen=True)
+class CacheMark:
+    """Says that later requests will start with everything up to here."""
+
+
+Part = str | Picture | CacheMark
+
+
+@dataclass(frozen=True)
+class Request:
+    """One call. The system text is the same for many requests, so a provider should cache it."""
+
+    parts: Sequence[Part]
+    max_tokens: int
+    system: str = ""
+    schema: dict[str, Any] | None = None  # the JSON schema of the answer, if it should be JSON
+    expected_tokens: int = 0  # the usual length of the answer, for estimates
+
+
+@dataclass(frozen=True)
+class Completion:
+    """A model's reply. `structured` holds what it returned through a tool call, if it made any."""
+
+    text: str
+    usage: Usage
+    structured: Sequence[Any] = ()
+    stop: Literal["finished", "max_tokens", "other", "estimated"] = "finished"
+    stop_detail: str = ""  # the service's own word for "other", such as content_filtered
+
+
+class Provider(Protocol):
+    def complete(self, request: Request) -> Completion:
+        """Makes one call. Raises CaseError, SetupError or TransientError, according to who can fix the failure."""
+
+
+# Wraps a call, to wait before it, retry it or refuse it.
+CallGuard = Callable[[Callable[[], Completion]], Completion]
+
+
+@dataclass(frozen=True)
+class CallOptions:
+    guard: CallGuard = lambda call: call()
+    timeout_seconds: float = 120
+    connections: int = 10
+    client: Any = None  # the caller's own client for the service
