@@ -8,6 +8,9 @@ PEER := .tools/peer
 CASES ?= examples/cases.jsonl
 WORKERS ?= 8
 
+# The tests start many processes, and each would compile every library again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test bench install prerequisites
 
 demo: install
@@ -16,6 +19,7 @@ demo: install
 test: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-logo
 	$(BIN)/mypy
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 

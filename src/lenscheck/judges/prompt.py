@@ -67,7 +67,10 @@ def answer_schema(fields: dict[str, Any], combined: bool) -> dict[str, Any]:
 
 
 def picture_parts(pictures: Sequence[Picture]) -> list[Part]:
-    return [part for picture in pictures for part in ([f"{picture.label}:", picture] if picture.label else [picture])]
+    parts: list[Part] = []
+    for picture in pictures:
+        parts += [f"{picture.label}:", picture] if picture.label else [picture]
+    return parts
 
 
 @dataclass(frozen=True)
