@@ -11,7 +11,9 @@ from pathlib import Path
 
 import pytest
 from typer.main import get_command
+from typer.testing import CliRunner
 
+from lenscheck import Result
 from lenscheck.cli import app
 from lenscheck.providers.catalog import ModelEntry
 from lenscheck.settings import Section, Settings, load_settings
@@ -21,17 +23,27 @@ PAGES = ["README.md", "docs/experiments.md"]
 EXAMPLE = re.compile(r"^ *```python\n(.*?)^ *```$", re.DOTALL | re.MULTILINE)
 EVERY_PAGE = sorted(
     path.relative_to(ROOT).as_posix()
-    for pattern in ("*.md", "docs/*.md", "e*/README.md")
+    for pattern in ("*.md", "docs/*.md", "[be]*/README.md")
     for path in ROOT.glob(pattern)
 )
 
 
-@pytest.mark.parametrize("page", PAGES)
-def test_python_examples_run(page, bedrock, tmp_path, monkeypatch):
-    """In order, in one namespace, beside a copy of examples/."""
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
+
+
+@pytest.fixture
+def clone(tmp_path, monkeypatch):
+    """A working directory that holds a copy of examples/."""
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
-    text = (ROOT / page).read_text("utf-8")
+    return tmp_path
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_python_examples_run(page, bedrock, clone):
+    """They run in order, in one namespace. The Strands example runs with the tests of that extra."""
+    text, _, _ = (ROOT / page).read_text("utf-8").partition("## Use it in Strands Evals")
     examples = list(EXAMPLE.finditer(text))
     assert examples
     names = {"__name__": "__main__"}
@@ -43,6 +55,30 @@ def test_python_examples_run(page, bedrock, tmp_path, monkeypatch):
             asyncio.run(awaited)
         for name in [name for name in names if name.startswith("test_")]:
             names.pop(name)()
+
+
+def test_getting_started_prints_the_verdict_that_it_shows(clone, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "110")
+    (cases,) = blocks("docs/getting-started.md", "json")
+    (clone / "first.jsonl").write_text(cases, "utf-8")
+    (session,) = blocks("docs/getting-started.md", "console")
+    command, shown = session.split("\n", 1)
+    ran = CliRunner().invoke(app, [*command.removeprefix("$ lenscheck").split(), "--no-cache"])
+    assert ran.exit_code == 0
+    assert ran.output.split() == shown.split()
+
+
+@pytest.mark.parametrize("page", ["docs/getting-started.md", "docs/cost.md", "docs/deploying.md"])
+def test_settings_in_task_pages_load(page, tmp_path):
+    examples = blocks(page, "toml")
+    assert examples
+    assert all(loaded(example, tmp_path) != Settings() for example in examples)
+
+
+def test_example_rubric_loads(tmp_path):
+    (rubric,) = blocks("docs/rubrics.md", "toml")
+    (tmp_path / "currency.toml").write_text(rubric, "utf-8")
+    assert [rubric.name for rubric in loaded('rubrics = ["currency.toml"]', tmp_path).rubrics] == ["currency"]
 
 
 def prose(path):
@@ -80,11 +116,39 @@ def test_commands_and_options_in_the_docs_exist():
         command = get_command(app)
         for word in name.split():
             command = command.commands[word]
-        assert set(re.findall(r"--[a-z-]+", rest)) <= {flag for option in command.params for flag in option.opts}, name
+        flags = {flag for option in command.params for flag in option.opts}
+        assert set(re.findall(r"--[a-z-]+", rest)) <= flags | {"--help"}, name
 
 
-def settings_blocks():
-    return re.findall(r"```toml\n(.*?)```", (ROOT / "docs/settings.md").read_text("utf-8"), re.DOTALL)
+def commands(group):
+    """Each command's full name and options."""
+    for name, command in group.commands.items():
+        if hasattr(command, "commands"):
+            yield from ((f"{name} {inner}", flags) for inner, flags in commands(command))
+        else:
+            yield name, {flag for option in command.params for flag in option.opts if flag.startswith("--")}
+
+
+def test_command_reference_lists_every_command_and_option():
+    listed = {}
+    for section in (ROOT / "docs/commands.md").read_text("utf-8").split("\n## "):
+        shared = set(re.findall(r"--[a-z-]+", section.partition("\n|")[0]))
+        for name, row in re.findall(r"^\| `lenscheck ([a-z ]*[a-z])(.*)", section, re.MULTILINE):
+            listed[name] = shared | set(re.findall(r"--[a-z-]+", row))
+    assert listed == dict(commands(get_command(app)))
+
+
+def test_result_reference_lists_every_attribute():
+    names = re.findall(r"^\| (`.*?) \|", (ROOT / "docs/results.md").read_text("utf-8"), re.MULTILINE)
+    assert Result.model_fields.keys() <= set(re.findall(r"\w+", " ".join(names)))
+
+
+def test_pages_named_in_the_source_exist():
+    folders = ("src", "functions", "infra", "benchmarks")
+    source = "".join(path.read_text("utf-8") for folder in folders for path in (ROOT / folder).rglob("*.py"))
+    named = set(re.findall(r"\b(?:docs|benchmarks)/[\w-]+\.md", source))
+    assert named
+    assert named <= set(EVERY_PAGE)
 
 
 def loaded(text, folder):
@@ -98,7 +162,7 @@ def without_examples(block):
 
 
 def test_settings_shown_load_and_are_the_defaults_unless_marked_as_examples(tmp_path):
-    general, models = settings_blocks()
+    general, models = blocks("docs/settings.md", "toml")
     assert loaded(general, tmp_path) != Settings()
     assert loaded(without_examples(general), tmp_path) == Settings()
     assert all(entry != ModelEntry() for entry in loaded(models, tmp_path).models.values())
@@ -106,7 +170,7 @@ def test_settings_shown_load_and_are_the_defaults_unless_marked_as_examples(tmp_
 
 
 def test_every_setting_is_shown():
-    shown = tomllib.loads("".join(settings_blocks()))
+    shown = tomllib.loads("".join(blocks("docs/settings.md", "toml")))
     assert shown.keys() == Settings.model_fields.keys()
     assert {key for entry in shown["models"].values() for key in entry} == ModelEntry.model_fields.keys()
     for name, section in Settings():

@@ -1,4 +1,4 @@
-"""Measures lenscheck beside Strands Evals. `make bench` installs the peer and runs this. See docs/cost.md."""
+"""Measures lenscheck beside Strands Evals. `make bench` installs the peer and runs this. See benchmarks/README.md."""
 
 import argparse
 import sys

@@ -169,7 +169,7 @@ def test_key_policy_in_the_docs_mends_a_key_that_shuts_the_services_out(doctor):
     settings = f"stack.kms_key_arn = '{arn}'"
     assert "does not admit s3.amazonaws.com, cloudwatch.amazonaws.com" in doctor(settings=settings)[1]["Key"]
 
-    (block,) = re.findall(r"```json\n(.*?)```", (Path(__file__).parents[2] / "docs/deploying.md").read_text(), re.S)
+    *_, block = re.findall(r"```json\n(.*?)```", (Path(__file__).parents[2] / "docs/deploying.md").read_text(), re.S)
     policy = json.loads(client("kms").get_key_policy(KeyId=arn, PolicyName="default")["Policy"])
     policy["Statement"] += json.loads(block.replace("REGION", "us-east-1"))
     client("kms").put_key_policy(KeyId=arn, PolicyName="default", Policy=json.dumps(policy))

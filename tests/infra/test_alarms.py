@@ -44,7 +44,7 @@ def test_budget_brings_its_two_alarms(alarms, full_template):
 
 
 def test_every_alarm_has_an_entry_in_the_runbook(full_template):
-    runbook = (Path(__file__).parents[2] / "docs/operations.md").read_text()
+    runbook = (Path(__file__).parents[2] / "docs/troubleshooting.md").read_text()
     for alarm in full_template.of_type("CloudWatch::Alarm").values():
         name = alarm["AlarmName"].removeprefix("Prod-")
         assert f"| `{'<rubric>-drop' if name.endswith('-drop') else name}` |" in runbook

@@ -1,4 +1,4 @@
-"""The IAM policies in docs/operations.md, against the calls that the commands make."""
+"""The IAM policies in docs/deploying.md, against the calls that the commands make."""
 
 import json
 import re
@@ -11,7 +11,8 @@ AUTHORIZED_AS = {"sqs:SendMessageBatch": "sqs:SendMessage", "sqs:DeleteMessageBa
 
 
 def test_documented_policies_allow_every_call_of_their_commands(pipeline, tmp_path):  # noqa: F811
-    blocks = re.findall(r"```json\n(.*?)```", (Path(__file__).parents[2] / "docs/operations.md").read_text(), re.S)
+    page = (Path(__file__).parents[2] / "docs/deploying.md").read_text()
+    *blocks, _key_policy = re.findall(r"```json\n(.*?)```", page, re.S)
     producer, reader, on_call = (
         {action for statement in json.loads(block)["Statement"] for action in statement["Action"]} for block in blocks
     )

@@ -1,5 +1,6 @@
 import inspect
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -11,7 +12,6 @@ from strands_evals import evaluators as originals
 from lenscheck import LenscheckError, strands
 from lenscheck.strands import MultimodalFaithfulnessEvaluator, MultimodalOutputEvaluator
 from tests.judges.asking import FOUR, sent, verdict
-from tests.media.pages import page
 from tests.standin.server import Reply
 from tests.strands.experiments import BUILT_IN, agent, case, run, run_async
 
@@ -111,11 +111,12 @@ def test_saved_experiment_loads_and_is_judged_as_before(bedrock, module):
 
 
 def test_examples_in_the_docs_run(bedrock, capsys):
-    page().save("invoice.png")
-    text = (Path(__file__).parents[2] / "docs/strands.md").read_text("utf-8")
+    root = Path(__file__).parents[2]
+    shutil.copytree(root / "examples", "examples")
+    _, text = (root / "docs/experiments.md").read_text("utf-8").split("## Use it in Strands Evals")
     names = {}
     exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), names)
-    assert (names["mean"], names["unjudged"], len(bedrock.calls)) == (1, 0, 2)
+    assert ([verdict.score for verdict in names["verdicts"]], len(bedrock.calls)) == ([1, 1], 2)
     assert isinstance(names["loaded"].evaluators[0], MultimodalFaithfulnessEvaluator)
     assert "Overall Score: 1.00" in capsys.readouterr().out
 

@@ -1,4 +1,4 @@
-"""Decides whether an agent's pass rate has really fallen. docs/alarms.md gives the method and its error rates."""
+"""Decides whether an agent's pass rate has really fallen. docs/monitoring.md gives the method."""
 
 import math
 from dataclasses import dataclass, field

@@ -1,4 +1,4 @@
-"""The table's keys. Stored items depend on their form, so it never changes. See docs/table.md."""
+"""The table's keys. Stored items depend on their form, so it never changes. See docs/results.md."""
 
 from lenscheck.results import Result
 from lenscheck.text.hashing import digest
