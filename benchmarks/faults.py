@@ -18,10 +18,9 @@ from pathlib import Path
 
 import psutil
 
-from lenscheck.cloud.messages import batches, queue_depth, send_batch
+from lenscheck.cloud.queues import batches, queue_depth, send_batch
 from lenscheck.monitoring.state import SeriesState
 from lenscheck.rubrics import BUILT_IN_NAMES
-from lenscheck.stores.dynamodb.queries import ResultQueries
 from tests.e2e.running import RunningStack
 from tests.media.pages import page, saved
 from tests.standin.server import Reply, StandIn
@@ -117,7 +116,7 @@ def send_cases(stack: RunningStack, cases: int, chance: random.Random) -> int:
 
 
 def counted_by_monitor(stack: RunningStack, newest: datetime) -> int:
-    index = ResultQueries(stack.deployment.client("dynamodb"), stack.deployment.table).series
+    index = stack.deployment.store.series
     stack.wait_for("the monitor", lambda: all(series.cursor > newest.isoformat() for series in index.find("faults")))
     states = [SeriesState.model_validate_json(series.state) for series in index.find("faults")]
     return sum(state.last_day("passed") + state.last_day("failed") for state in states)

@@ -12,9 +12,10 @@ from pathlib import Path
 from lenscheck.monitoring.monitor import Monitor, watches
 from lenscheck.monitoring.status import read_status
 from lenscheck.results import Result
+from lenscheck.results.query import ResultQuery
 from lenscheck.settings import Settings
 from lenscheck.stores.dynamodb.items import result_item
-from lenscheck.stores.dynamodb.queries import ResultQueries, Selection
+from lenscheck.stores.dynamodb.store import DynamoDBStore
 from tests.e2e.running import RunningStack
 from tests.standin.server import StandIn
 
@@ -36,7 +37,7 @@ def copy_of_table(dynamodb, name: str) -> str:
     return "Copy"
 
 
-def store(queries: ResultQueries, numbers: range, newest: datetime, gap: timedelta) -> None:
+def fill(store: DynamoDBStore, numbers: range, newest: datetime, gap: timedelta) -> None:
     """Three agents and four rubrics; one verdict in 13 fails."""
     for start in range(0, len(numbers), 25):
         writes = []
@@ -52,19 +53,19 @@ def store(queries: ResultQueries, numbers: range, newest: datetime, gap: timedel
                 judged_at=newest - gap * (numbers[-1] - number),
                 **verdict,
             )
-            queries.series.announce(result)
+            store.series.announce(result)
             writes.append({"PutRequest": {"Item": result_item(result, "verdict")}})
-        queries.table.client.batch_write_item(RequestItems={queries.table.name: writes})
+        store.table.client.batch_write_item(RequestItems={store.table.name: writes})
 
 
 def main(stack: RunningStack) -> None:
     dynamodb = stack.deployment.client("dynamodb")
     deployment = replace(stack.deployment, table=copy_of_table(dynamodb, stack.deployment.table))
-    queries = ResultQueries(dynamodb, deployment.table)
-    monitor = Monitor(queries, watches(SETTINGS), print)
-    store(queries, range(STORED), datetime.now(UTC), timedelta(seconds=6))
+    store = deployment.store
+    monitor = Monitor(store, watches(SETTINGS), print)
+    fill(store, range(STORED), datetime.now(UTC), timedelta(seconds=6))
     monitor.run(datetime.now(UTC))
-    store(queries, range(STORED, STORED + 100), datetime.now(UTC), timedelta(0))
+    fill(store, range(STORED, STORED + 100), datetime.now(UTC), timedelta(0))
 
     read = Counter()
 
@@ -73,9 +74,9 @@ def main(stack: RunningStack) -> None:
         read["items read"] += parsed.get("ScannedCount", 0) + sum(map(len, parsed.get("Responses", {}).values()))
 
     dynamodb.meta.events.register("after-call", count)
-    failures = Selection(failed=True, since=datetime.now(UTC) - timedelta(hours=1))
+    failures = ResultQuery(failed=True, since=datetime.now(UTC) - timedelta(hours=1))
     for name, reader in {
-        "results --failed --since 1h": lambda: f"{len(list(queries.find(failures)))} results",
+        "results --failed --since 1h": lambda: f"{len(list(store.find(failures)))} results",
         "a monitor run": lambda: monitor.run(datetime.now(UTC)) and "100 new results",
         "status": lambda: f"{len(read_status(deployment).series)} series",
     }.items():

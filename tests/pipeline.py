@@ -31,8 +31,11 @@ from PIL import Image
 
 from lenscheck.aws import new_client
 from lenscheck.cloud.deployment import Deployment
+from lenscheck.results.query import ResultQuery
 from lenscheck.settings import Settings
-from lenscheck.stores.dynamodb.queries import ResultQueries, Selection
+from lenscheck.stores.bucket import CaseBucket
+from lenscheck.stores.dynamodb.store import DynamoDBStore
+from lenscheck.stores.dynamodb.table import Table
 from lenscheck_functions import ingest, judge, monitor
 from lenscheck_functions.environment import environment, logger
 from tests.standin.server import StandIn
@@ -130,6 +133,7 @@ class Pipeline:
         self.queue_url, _, self.dead_letter_queue_url = create_queue(f"{name}-cases")
         self.intake_queue_url, intake_arn, self.intake_dead_letter_queue_url = create_queue(f"{name}-intake")
         self.waiting_queue_url = self.sqs.create_queue(QueueName=f"{name}-waiting")["QueueUrl"]
+        self.store = DynamoDBStore("Test", Table(self.dynamodb, name), lambda: CaseBucket(self.s3, name))
         self.topic_arn = self.sns.create_topic(Name=name)["TopicArn"]
         self.s3.create_bucket(Bucket=name)
         inbox = {"Key": {"FilterRules": [{"Name": "prefix", "Value": "inbox/"}]}}
@@ -230,8 +234,8 @@ class Pipeline:
         while self.ingest() + self.judge():
             pass
 
-    def results(self, **selection):
-        return list(ResultQueries(self.dynamodb, self.table).find(Selection(**selection)))
+    def results(self, **query):
+        return list(self.store.find(ResultQuery(**query)))
 
     def metric(self, name, **dimensions):
         """Every value emitted under exactly these dimensions, Deployment aside."""

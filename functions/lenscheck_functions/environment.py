@@ -9,8 +9,8 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from lenscheck.aws import new_client
 from lenscheck.cloud.budget import Budget
-from lenscheck.cloud.messages import CaseStore
 from lenscheck.settings import Settings
+from lenscheck.stores.bucket import CaseBucket
 from lenscheck.stores.dynamodb.table import Table
 from lenscheck.stores.dynamodb.writer import ResultWriter
 
@@ -48,8 +48,8 @@ class Environment(BaseSettings):
         return Budget(self.writer.table, self.settings.budget.daily_usd)
 
     @cached_property
-    def cases(self) -> CaseStore:
-        return CaseStore(new_client("s3"), self.bucket)
+    def cases(self) -> CaseBucket:
+        return CaseBucket(new_client("s3"), self.bucket)
 
     @cached_property
     def sqs(self) -> Any:

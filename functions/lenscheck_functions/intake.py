@@ -14,7 +14,9 @@ from aws_lambda_powertools.utilities.data_classes import S3Event, S3EventBridgeN
 from botocore.exceptions import ClientError
 
 from lenscheck.cases import BadRow, Case, CaseFile, check_size, is_case_file
-from lenscheck.cloud.messages import INBOX, batches, send_batch
+from lenscheck.cloud.deployment import INBOX
+from lenscheck.cloud.messages import message_for
+from lenscheck.cloud.queues import batches, send_batch
 from lenscheck.engine.parallel import in_order
 from lenscheck.errors import CaseError
 from lenscheck.monitoring.metrics import emit
@@ -59,7 +61,7 @@ def ingest(file: UploadedFile, env: Environment) -> None:
 
     def body_for(case: Case | BadRow) -> str | None:
         if isinstance(case, Case):
-            return env.cases.body_for(case)
+            return message_for(case, env.cases)
         if env.writer.write(bad_row_result(case, env.settings.model), digest(case.source)):
             new_errors.append(case.source)
         return None

@@ -7,12 +7,12 @@ from typing import Any
 
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
-from lenscheck.cloud.messages import move, queue_depth
+from lenscheck.cloud.queues import move, queue_depth
 from lenscheck.engine.parallel import in_order
 from lenscheck.monitoring.metrics import emit
 from lenscheck.monitoring.monitor import Monitor, watches
-from lenscheck.monitoring.status import note_monitor_run
-from lenscheck.stores.dynamodb.queries import ResultQueries
+from lenscheck.stores.dynamodb.heartbeat import write_heartbeat
+from lenscheck.stores.dynamodb.store import DynamoDBStore
 from lenscheck_functions.environment import Environment, environment, logger
 from lenscheck_functions.faults import faults_reported
 
@@ -35,7 +35,7 @@ def _release_waiting_cases(env: Environment, stop_at: float) -> None:
 def handler(event: dict[str, Any], context: LambdaContext) -> dict[str, int]:
     env = environment()
     monitor = Monitor(
-        ResultQueries(env.writer.table.client, env.table),
+        DynamoDBStore(env.deployment, env.writer.table, lambda: env.cases),
         watches(env.settings),
         lambda notice: env.sns.publish(TopicArn=env.topic_arn, Subject=notice.subject, Message=notice.message),
         env.stack,
@@ -45,7 +45,7 @@ def handler(event: dict[str, Any], context: LambdaContext) -> dict[str, int]:
     stop_at = time.time() + context.get_remaining_time_in_millis() / 1000 - SECONDS_TO_FINISH
     in_alarm = monitor.run(horizon, stop_at)
     emit(env.deployment, {"MonitorRuns": 1} | {f"AgentsInAlarm.{rubric}": count for rubric, count in in_alarm.items()})
-    note_monitor_run(env.writer.table, env.settings.budget.daily_usd)
+    write_heartbeat(env.writer.table, env.settings.budget.daily_usd)
     if env.settings.budget.daily_usd:
         emit(env.deployment, {"OverBudget": env.budget.is_spent() * 1})
     if not env.budget.is_spent():

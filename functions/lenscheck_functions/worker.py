@@ -10,7 +10,8 @@ from functools import partial
 from aws_lambda_powertools.utilities.data_classes.sqs_event import SQSRecord
 
 from lenscheck.cases import BadRow, Case
-from lenscheck.cloud.messages import WORK_DAYS, Delivery
+from lenscheck.cloud.messages import Delivery, read_message
+from lenscheck.cloud.queues import WORK_DAYS
 from lenscheck.engine.evaluator import Evaluator
 from lenscheck.engine.sampling import is_sampled, sampling_rate
 from lenscheck.errors import LenscheckError, MissingImageError, OverBudgetError, SetupError, TransientError
@@ -106,7 +107,7 @@ class Worker:
             logger.warning("message dead-lettered before it expires", extra={"message_id": record.message_id})
             self._dead_letter(record)
             return
-        delivery = self._env.cases.receive(record.body, f"message {record.message_id}", _sent_at(record))
+        delivery = read_message(record.body, f"message {record.message_id}", _sent_at(record), self._env.cases)
         if isinstance(delivery.case, BadRow):
             self._record_bad_row(delivery.case, delivery.text, handled)
         else:

@@ -11,7 +11,7 @@ from aws_cdk import aws_sns as sns
 from aws_cdk import aws_sqs as sqs
 from constructs import Construct
 
-from lenscheck.cloud.messages import WORK_DAYS
+from lenscheck.cloud.queues import WORK_DAYS
 from lenscheck.settings import Settings, load_settings
 from lenscheck_infra.account import require_bedrock_model
 from lenscheck_infra.alarms import Alarms

@@ -4,9 +4,9 @@ from aws_cdk import Aws
 from aws_cdk import aws_iam as iam
 from aws_cdk import aws_sqs as sqs
 
-from lenscheck.cloud.messages import INBOX
-from lenscheck.cloud.messages import PREFIX as SAVED_CASES
+from lenscheck.cloud.deployment import INBOX
 from lenscheck.settings import Settings
+from lenscheck.stores.bucket import CASES_PREFIX
 from lenscheck_infra.model_access import model_access
 from lenscheck_infra.notifications import Notifications
 from lenscheck_infra.queues import WorkQueue
@@ -21,7 +21,7 @@ def ingest_permissions(storage: Storage, cases: WorkQueue, settings: Settings) -
         _allow("s3", ["GetObject", "GetObjectVersion"], [bucket.arn_for_objects(f"{INBOX}*"), *watched_files]),
         # Without ListBucket, S3 answers "access denied" for a key that is merely missing.
         _allow("s3", ["ListBucket"], [bucket.bucket_arn, *(_bucket_arn(one.bucket) for one in settings.watch)]),
-        _allow("s3", ["PutObject"], [bucket.arn_for_objects(f"{SAVED_CASES}*")]),
+        _allow("s3", ["PutObject"], [bucket.arn_for_objects(f"{CASES_PREFIX}*")]),
         _allow("sqs", ["SendMessage"], [cases.queue.queue_arn]),
         _allow("dynamodb", ["PutItem", "UpdateItem"], [storage.table.table_arn]),
     ]
@@ -35,7 +35,7 @@ def judge_permissions(
     return [
         _allow("s3", ["GetObject"], [f"{bucket}/*" for bucket in buckets]),
         _allow("s3", ["ListBucket"], buckets),
-        _allow("s3", ["PutObject"], [storage.bucket.arn_for_objects(f"{SAVED_CASES}*")]),
+        _allow("s3", ["PutObject"], [storage.bucket.arn_for_objects(f"{CASES_PREFIX}*")]),
         _allow("sqs", ["SendMessage"], [cases.dead_letters.queue_arn, waiting.queue_arn]),
         _allow(
             "dynamodb",

@@ -1,7 +1,7 @@
 import pytest
 
 from lenscheck.cloud import redrive
-from lenscheck.stores.dynamodb.queries import Selection
+from lenscheck.results.query import ResultQuery
 from tests.pipeline import png
 from tests.standin.server import Reply
 
@@ -84,7 +84,7 @@ def test_dead_letters_that_come_straight_back_are_not_moved_again(pipeline):
         pipeline.send(*pipeline.take(pipeline.queue_url), queue_url=pipeline.dead_letter_queue_url)
 
     pipeline.deployment.client("sqs").meta.events.register("after-call.sqs.SendMessageBatch", bounce)
-    assert redrive.redrive(pipeline.deployment, Selection(errors=True)).dead_letters == 13
+    assert redrive.redrive(pipeline.deployment, ResultQuery(errors=True)).dead_letters == 13
     assert len(pipeline.take(pipeline.dead_letter_queue_url)) == 13
 
 

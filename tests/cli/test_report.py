@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from lenscheck.cli import main
-from lenscheck.reports.evidence import Evidence
+from lenscheck.reports.evidence import EvidenceLoader
 from tests.pipeline import png
 from tests.reports.judged import data_of, result, write_cases
 
@@ -83,4 +83,4 @@ def test_deployment_is_reported_without_a_scan_or_a_local_path(pipeline, tmp_pat
     assert {call for call, _ in pipeline.calls} == {"dynamodb:Query", "dynamodb:BatchGetItem", "s3:GetObject"}
 
     hashed = pipeline.results(case_id="local")[0].model_copy(update={"case_hash": "0" * 64})
-    assert "cannot be read in the cloud" in Evidence.from_deployment(pipeline.deployment)(hashed).note
+    assert "cannot be read in the cloud" in EvidenceLoader(pipeline.deployment.store).load(hashed).note

@@ -16,7 +16,7 @@ from pathlib import Path
 import psutil
 
 from lenscheck.cloud.deployment import Deployment
-from lenscheck.stores.dynamodb.queries import ResultQueries, Selection
+from lenscheck.results.query import ResultQuery
 from tests.conftest import OFFLINE_AWS
 
 LENSCHECK = str(Path(sys.executable).with_name("lenscheck"))
@@ -58,7 +58,7 @@ class RunningStack:
         self.wait_for("outputs.json", (self.state / "outputs.json").exists)
         self.deployment = Deployment.local(self.state)
         self.sqs = self.deployment.client("sqs")
-        self._queries = ResultQueries(self.deployment.client("dynamodb"), self.deployment.table)
+        self._store = self.deployment.store
 
     def stop(self, number=signal.SIGTERM):
         """Returns the exit status."""
@@ -76,8 +76,8 @@ class RunningStack:
         assert run.returncode == 0, run.stderr
         return run.stdout
 
-    def results(self, **selection):
-        return list(self._queries.find(Selection(**selection)))
+    def results(self, **query):
+        return list(self._store.find(ResultQuery(**query)))
 
     def wait_for(self, what, check, seconds=PATIENCE_SECONDS):
         """Returns the first true value of `check`. Fails at once if the stack exits."""
@@ -88,12 +88,12 @@ class RunningStack:
             time.sleep(0.2)
         return found
 
-    def wait_for_results(self, count, seconds=PATIENCE_SECONDS, **selection):
+    def wait_for_results(self, count, seconds=PATIENCE_SECONDS, **query):
         def enough():
-            found = self.results(**selection)
+            found = self.results(**query)
             return len(found) >= count and found
 
-        return self.wait_for(f"{count} results of {selection}", enough, seconds)
+        return self.wait_for(f"{count} results of {query}", enough, seconds)
 
     def wait_until_idle(self, seconds=PATIENCE_SECONDS):
         def waiting(url):

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from lenscheck.cloud.messages import batches, send_batch
+from lenscheck.cloud.queues import batches, send_batch
 from lenscheck_infra.local.subscriber import Subscriber
 from tests.e2e.running import RunningStack
 from tests.media.pages import page, saved

@@ -1,7 +1,8 @@
 import pytest
 
 from lenscheck import Experiment, LenscheckError, Report, evaluate
-from lenscheck.experiments.report import saved_evidence
+from lenscheck.reports.evidence import EvidenceLoader
+from lenscheck.stores.file import FileStore
 from tests.media.pages import page
 from tests.reports.judged import result, write_cases
 
@@ -65,7 +66,7 @@ def test_saved_report_reloads_with_its_responses_and_images(bedrock, tmp_path):
     report.save(file := tmp_path / "run.jsonl")
     assert file.read_text("utf-8").splitlines() == [one.model_dump_json() for one in report.results]
     assert Report.load(file).results == report.results
-    assert saved_evidence(file)(report.results[0]).pictures
+    assert EvidenceLoader(FileStore(file)).load(report.results[0]).pictures
     for html in (report.to_html(), Report.load(file).to_html(tmp_path / "run.html")):
         assert "日本円" in html
         assert ";base64," in html

@@ -10,7 +10,6 @@ from lenscheck.monitoring.state import SeriesState
 from lenscheck.results import Result
 from lenscheck.rubrics import built_in
 from lenscheck.stores.dynamodb.items import result_item
-from lenscheck.stores.dynamodb.queries import ResultQueries
 from tests.pipeline import create_queue
 
 numbers = count()
@@ -21,7 +20,6 @@ class Deployed:
 
     def __init__(self, pipeline):
         self.pipeline = pipeline
-        self.queries = ResultQueries(pipeline.dynamodb, pipeline.table)
         self.inbox, arn, _ = create_queue(f"{pipeline.table}-subscriber")
         pipeline.sns.subscribe(TopicArn=pipeline.topic_arn, Protocol="sqs", Endpoint=arn)
 
@@ -42,7 +40,7 @@ class Deployed:
             }
             result = Result(**values | fields)
             items.append({"PutRequest": {"Item": result_item(result, "verdict")}})
-        self.queries.series.announce(result)
+        self.pipeline.store.series.announce(result)
         for start in range(0, len(items), 25):
             self.pipeline.dynamodb.batch_write_item(RequestItems={self.pipeline.table: items[start : start + 25]})
 
@@ -177,7 +175,7 @@ def test_verdicts_count_once_across_runs_and_backlogs(deployed, monkeypatch):
 def test_run_that_is_out_of_time_midway_keeps_what_it_read(deployed, monkeypatch):
     deployed.store("reader", "p" * 20)
     monkeypatch.setattr(monitor, "time", SimpleNamespace(time=count().__next__))
-    monitor.Monitor(deployed.queries, {}, print).run(datetime.now(UTC), stop_at=5)
+    monitor.Monitor(deployed.pipeline.store, {}, print).run(datetime.now(UTC), stop_at=5)
     assert 0 < deployed.status("reader")["passed"] < 20
     deployed.heard()
     assert deployed.status("reader")["passed"] == 20
@@ -192,9 +190,9 @@ def test_results_of_one_instant_are_not_split_between_runs(deployed, monkeypatch
 
 def test_overlapping_run_cannot_overwrite_the_other(deployed):
     deployed.store("reader", "p")
-    [stale] = deployed.queries.series.find()
+    [stale] = deployed.pipeline.store.series.find()
     deployed.heard()
-    assert deployed.queries.series.save(stale, "", "{}") is None
+    assert deployed.pipeline.store.series.save(stale, "", "{}") is None
 
 
 def test_notice_that_could_not_be_sent_is_sent_by_the_next_run(deployed):
@@ -216,7 +214,7 @@ def test_any_agent_name_can_be_announced(deployed):
 
 def test_idle_series_costs_no_query(deployed):
     deployed.store("reader", "p")
-    run = monitor.Monitor(deployed.queries, {}, print).run
+    run = monitor.Monitor(deployed.pipeline.store, {}, print).run
     run(datetime.now(UTC) + timedelta(hours=1))
     deployed.pipeline.calls.clear()
     deployed.heard()

@@ -1,16 +1,17 @@
 import pytest
 from PIL import Image
 
-from lenscheck.reports.evidence import Evidence
+from lenscheck.reports.evidence import EvidenceLoader
 from lenscheck.reports.page import render_report
+from lenscheck.stores.local_cases import LocalCases
 from tests.reports.judged import data_of, judged, result, write_cases
 
 
 def test_case_is_found_after_lines_were_added_above_it(tmp_path):
     verdict = judged(*write_cases(tmp_path, {"id": "a"}))
     write_cases(tmp_path, {"id": "new"}, {"id": "a", "response": "A later answer."}, {"id": "a"})
-    exhibit = Evidence.from_files()(verdict)
-    assert (exhibit.case.response, len(exhibit.pictures), exhibit.note) == ("It is 84.20 EUR.", 1, "")
+    evidence = EvidenceLoader(LocalCases()).load(verdict)
+    assert (evidence.case.response, len(evidence.pictures), evidence.note) == ("It is 84.20 EUR.", 1, "")
 
 
 @pytest.mark.parametrize(
@@ -25,15 +26,15 @@ def test_case_is_found_after_lines_were_added_above_it(tmp_path):
 def test_what_was_not_judged_is_not_shown(tmp_path, change, note):
     verdict = judged(*write_cases(tmp_path, {"id": "a"}))
     change(tmp_path)
-    exhibit = Evidence.from_files()(verdict)
-    assert (exhibit.case, exhibit.pictures) == (None, ())
-    assert note in exhibit.note
+    evidence = EvidenceLoader(LocalCases()).load(verdict)
+    assert (evidence.case, evidence.pictures) == (None, ())
+    assert note in evidence.note
 
 
 def test_missing_image_leaves_the_text_with_a_warning(tmp_path):
     verdict = judged(*write_cases(tmp_path, {"id": "a"}))
     (tmp_path / "page.png").unlink()
-    note = Evidence.from_files()(verdict).note
+    note = EvidenceLoader(LocalCases()).load(verdict).note
     assert "does not exist" in note
     assert "cannot be checked" in note
 
@@ -42,7 +43,7 @@ def test_each_image_is_embedded_once(tmp_path):
     cases = write_cases(tmp_path, {"id": "a"}, {"id": "b", "image": "copy.png"})
     (tmp_path / "copy.png").write_bytes((tmp_path / "page.png").read_bytes())
     results = [judged(case, rubric=rubric) for case in cases for rubric in ("x", "y")]
-    page = render_report(results, Evidence.from_cases(cases))
+    page = render_report(results, EvidenceLoader(LocalCases(cases)))
     assert page.count("data:image/") == 1
     assert [case["pictures"] for case in data_of(page)["cases"]] == [[0], [0]]
 
@@ -51,7 +52,7 @@ def test_images_past_the_limit_are_left_out_and_counted(tmp_path):
     for number in range(5):
         Image.effect_noise((200, 200), 60 + number).save(tmp_path / f"{number}.png")
     cases = write_cases(tmp_path, *({"image": f"{number}.png"} for number in range(5)))
-    page = render_report(map(judged, cases), Evidence.from_cases(cases, max_picture_bytes=55_000))
+    page = render_report(map(judged, cases), EvidenceLoader(LocalCases(cases), max_picture_bytes=55_000))
     kept = len(data_of(page)["pictures"])
     assert 0 < kept < 5
     assert f"Images are left out for {5 - kept} of 5 cases" in page
@@ -59,6 +60,6 @@ def test_images_past_the_limit_are_left_out_and_counted(tmp_path):
 
 def test_quiet_agent_keeps_its_rows_when_the_list_is_cut():
     results = [result(True, agent="quiet"), *(result(True, agent="busy") for _ in range(600))]
-    page = render_report(results, Evidence.from_cases([]))
+    page = render_report(results, EvidenceLoader(LocalCases()))
     assert [row["agent"] for row in data_of(page)["rows"]].count("quiet") == 1
     assert "Of 601 passed results, 500 of the newest are listed" in page

@@ -7,8 +7,9 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from lenscheck.reports.evidence import Evidence
+from lenscheck.reports.evidence import EvidenceLoader
 from lenscheck.reports.page import render_report, write_report
+from lenscheck.stores.local_cases import LocalCases
 from tests.reports.judged import judged, result, write_cases
 
 HOSTILE = """</script><script>window.ran=1</script><img src=x onerror="window.ran=1">'><!--{{7*7}}&amp;"""
@@ -33,7 +34,7 @@ def show(browser, tmp_path):
     page.on("request", lambda request: request.is_navigation_request() or faults.append(request.url))
 
     def show(results, cases=(), **options):
-        html = render_report(results, Evidence.from_cases(cases), **options)
+        html = render_report(results, EvidenceLoader(LocalCases(cases)), **options)
         page.goto(write_report(tmp_path / "report.html", html).as_uri())
         expect(page.locator("#count")).not_to_be_empty()
         return page

@@ -13,9 +13,9 @@ from lenscheck.cloud.submit import upload
 from lenscheck.errors import SetupError
 from lenscheck.monitoring.metrics import NAMESPACE
 from lenscheck.results import Result
+from lenscheck.results.query import ResultQuery
 from lenscheck.rubrics import built_in
 from lenscheck.settings import AlarmSettings, Settings
-from lenscheck.stores.dynamodb.queries import ResultQueries, Selection
 from lenscheck_infra.local.subscriber import Subscriber
 
 RUBRIC = "faithfulness"
@@ -39,7 +39,7 @@ def example(name: str) -> Path:
 class Demo:
     def __init__(self, deployment: Deployment) -> None:
         self._deployment = deployment
-        self._queries = ResultQueries(deployment.client("dynamodb"), deployment.table)
+        self._store = deployment.store
         self._cloudwatch = deployment.client("cloudwatch")
         self._subscriber = Subscriber(deployment)
         self.alarm = f"{deployment.name}-{RUBRIC}-drop"
@@ -50,7 +50,7 @@ class Demo:
         upload(file, self._deployment)
 
         def all_results() -> list[Result] | None:
-            results = [result for result in self._queries.find(Selection()) if result.case_id in positions]
+            results = [result for result in self._store.find(ResultQuery()) if result.case_id in positions]
             if failed := next((result for result in results if result.status == "error"), None):
                 raise SetupError(f'the demo could not judge case "{failed.case_id}": {failed.reason}')
             return results if len(results) >= len(positions) else None

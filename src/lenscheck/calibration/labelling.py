@@ -11,58 +11,64 @@ from PIL import Image
 
 from lenscheck.cases import Case, as_text
 from lenscheck.cases.sheets import GUARDED
-from lenscheck.cloud.deployment import Deployment
-from lenscheck.cloud.judged_cases import JudgedCases
-from lenscheck.errors import LenscheckError, SetupError
+from lenscheck.errors import CaseError, LenscheckError, SetupError
 from lenscheck.media import ImageFile
+from lenscheck.results import Result
+from lenscheck.results.query import ResultQuery
 from lenscheck.results.spreadsheet import csv_line
-from lenscheck.stores.dynamodb.items import result_of
-from lenscheck.stores.dynamodb.queries import ResultQueries, Selection
-from lenscheck.stores.dynamodb.table import Item
+from lenscheck.stores.store import ResultKey, ResultStore, ResultSummary
 
 SHEET = "cases.csv"
 
 
 @dataclass
-class Sample:
-    sheet: Path
+class LabellingSheet:
+    path: Path
     cases: int = 0
-    passed_over: list[str] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)
 
 
-def write_sample(deployment: Deployment, selection: Selection, size: int, folder: Path) -> Sample:
-    sample = Sample(folder / SHEET)
-    if sample.sheet.exists():
-        raise SetupError(f"{sample.sheet} exists, and may hold labels; name another folder")
-    queries, judged = ResultQueries(deployment.client("dynamodb"), deployment.table), JudgedCases(deployment)
+def write_sample(store: ResultStore, query: ResultQuery, size: int, folder: Path) -> LabellingSheet:
+    sheet = LabellingSheet(folder / SHEET)
+    if sheet.path.exists():
+        raise SetupError(f"{sheet.path} exists, and may hold labels; name another folder")
     rows: list[tuple[Case, list[str], list[str]]] = []
-    for entries in _shuffled_cases(queries.entries(selection)):
-        results = [result_of(item) for item in queries.whole(entries[:100])]
+    for keys in _shuffled_cases(store.summaries(query)):
+        results = list(store.load(keys[:100]).values())
         if not results:
             continue  # expired since it was listed
         rubrics = sorted({result.rubric for result in results})
         try:
-            case, images = judged.read(results[0])
+            case, images = _judged_case(store, results[0])
         except LenscheckError as error:
-            sample.passed_over.append(f"{results[0].case_id}: {error}")
+            sheet.skipped.append(f"{results[0].case_id}: {error}")
             continue
         rows.append((case, [_save(image, folder) for image in images], rubrics))
         if len(rows) == size:
             break
     if not rows:
-        cause = f" ({sample.passed_over[0]})" if sample.passed_over else ""
+        cause = f" ({sheet.skipped[0]})" if sheet.skipped else ""
         raise SetupError(f"there is no scored case to sample{cause}; check --agent, --rubric and --since")
-    _write_sheet(sample.sheet, rows)
-    sample.cases = len(rows)
-    return sample
+    _write_sheet(sheet.path, rows)
+    sheet.cases = len(rows)
+    return sheet
 
 
-def _shuffled_cases(entries: Iterable[Item]) -> list[list[Item]]:
-    """By content: by result, more rubrics would make a case likelier, and by id, a reused id would hide cases."""
-    cases: dict[str, list[Item]] = {}
-    for entry in entries:
-        if entry["status"]["S"] == "scored":
-            cases.setdefault(entry["case_hash"]["S"], []).append({"pk": entry["pk"], "sk": entry["sk"]})
+def _judged_case(store: ResultStore, result: Result) -> tuple[Case, list[ImageFile]]:
+    """Only for a scored result, whose images the judge was allowed to fetch."""
+    case = store.case_of(result)
+    images = list(map(store.fetcher_for(case).fetch, case.images))
+    if case.hash_with([image.sha256 for image in images]) != result.case_hash:
+        raise CaseError("its image has changed since it was judged")
+    return case, images
+
+
+def _shuffled_cases(summaries: Iterable[ResultSummary]) -> list[list[ResultKey]]:
+    """Groups scored results by case content, so that neither extra rubrics nor a reused id changes a case's chance."""
+    cases: dict[str | None, list[ResultKey]] = {}
+    for key, result in summaries:
+        if result.status == "scored":
+            cases.setdefault(result.case_hash, []).append(key)
     return random.sample(list(cases.values()), len(cases))
 
 

@@ -18,12 +18,10 @@ def accept(
     none is, to all that are watched.
     """
     from lenscheck.cloud.deployment import Deployment
+    from lenscheck.monitoring.accept import accept_new_baseline
     from lenscheck.monitoring.detector import LEARNING_VERDICTS
-    from lenscheck.monitoring.status import accept_new_baseline
-    from lenscheck.stores.dynamodb.queries import ResultQueries
 
-    deployment = Deployment.find(stack, local)
-    index = ResultQueries(deployment.client("dynamodb"), deployment.table).series
+    index = Deployment.find(stack, local).store.series
     for name, state in accept_new_baseline(index, agent, rubric).items():
         assert state.watch is not None
         if state.watch.target is None:

@@ -11,7 +11,7 @@ def demo() -> None:
     Judges the examples on a temporary local stack, raises an alarm, and writes lenscheck-report.html in this folder.
     """
     from lenscheck.cli.tables import print_results
-    from lenscheck.reports.evidence import Evidence
+    from lenscheck.reports.evidence import EvidenceLoader
     from lenscheck.reports.page import render_report, write_report
     from lenscheck.results import Result
     from lenscheck_infra.local.demo import RUBRIC, TARGET, Demo, demo_settings, example
@@ -46,7 +46,7 @@ def demo() -> None:
         for subject, text in notifications:
             out.print(f"\n{subject}", style="bold")
             out.print(text, soft_wrap=True)
-        page = render_report(before + after, Evidence.from_deployment(stack.deployment), title="lenscheck demo")
+        page = render_report(before + after, EvidenceLoader(stack.deployment.store), title="lenscheck demo")
     say(
         "\nThat stack is now deleted; `lenscheck local up` starts one that stays. The ocr judge checks only\n"
         "figures, dates and codes: add `--model ID` to judge by all four rubrics on Bedrock."

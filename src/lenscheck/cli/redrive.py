@@ -10,12 +10,12 @@ def redrive(
     Only what has no score is paid for. --since narrows the errors; every dead letter is retried.
     """
     from lenscheck.cli.times import parse_since
-    from lenscheck.cloud import redrive as queues
     from lenscheck.cloud.deployment import Deployment
-    from lenscheck.stores.dynamodb.queries import Selection
+    from lenscheck.cloud.redrive import redrive as redrive_errors
+    from lenscheck.results.query import ResultQuery
 
-    errors = Selection(errors=True, since=parse_since(since))
-    done = queues.redrive(Deployment.find(stack, local), errors)
+    errors = ResultQuery(errors=True, since=parse_since(since))
+    done = redrive_errors(Deployment.find(stack, local), errors)
     say(f"Queued again: {done.cases:,} cases with errors, and {done.dead_letters:,} dead letters.")
     if done.unreadable:
         say(f"Left alone: {done.unreadable:,} rows or files that could not be read, which only a new upload can mend.")

@@ -5,7 +5,7 @@ import typer
 
 from lenscheck.cli import options
 from lenscheck.cli.terminal import say
-from lenscheck.errors import CaseError, SetupError
+from lenscheck.errors import SetupError
 
 DEFAULT_OUTPUT = Path("lenscheck-report.html")
 DEPLOYMENT_SINCE = "7d"
@@ -30,14 +30,12 @@ def report(
     """
     from lenscheck.calibration.correction import correct_results
     from lenscheck.calibration.saved import SavedCalibration
+    from lenscheck.cli.stores import open_store
     from lenscheck.cli.times import parse_since
-    from lenscheck.cloud.deployment import Deployment
-    from lenscheck.experiments.report import saved_evidence
-    from lenscheck.reports.deployed import deployed_results
-    from lenscheck.reports.evidence import Evidence
+    from lenscheck.reports.evidence import EvidenceLoader
+    from lenscheck.reports.listing import results_for_report
     from lenscheck.reports.page import render_report, write_report
-    from lenscheck.results.files import read_results
-    from lenscheck.stores.dynamodb.queries import Selection
+    from lenscheck.results.query import ResultQuery
 
     if output.is_dir() or not output.parent.is_dir():
         raise SetupError(f'--output "{output}" is not a file in a folder that exists; name one such as report.html')
@@ -45,31 +43,17 @@ def report(
         raise SetupError(f"--output would overwrite the calibration in {calibration}; name another file")
     calibrated = SavedCalibration.read(calibration) if calibration else None
     since = since or (None if file else DEPLOYMENT_SINCE)
-    start = parse_since(since)
-    if file:
-        if local or stack != options.DEFAULT_STACK:
-            raise SetupError("both a file and a deployment are given; leave out the file, or --stack and --local")
-        if output.resolve() == file.resolve():
-            raise SetupError(f"--output would overwrite the results in {file}; name another file")
-        saved = list(read_results(file))
-        if not saved:
-            raise CaseError(f"{file} holds no results; save the output of `lenscheck run FILE --json` in it")
-        results = [
-            result
-            for result in saved
-            if agent in (None, result.agent) and rubric in (None, result.rubric)
-            if start is None or result.judged_at >= start
-        ]
-        name, evidence = file.name, saved_evidence(file)
-    else:
-        deployment = Deployment.find(stack, local)
-        results = deployed_results(deployment, Selection(agent=agent, rubric=rubric, since=start))
-        name, evidence = deployment.name, Evidence.from_deployment(deployment)
+    query = ResultQuery(agent=agent, rubric=rubric, since=parse_since(since))
+    if file and output.resolve() == file.resolve():
+        raise SetupError(f"--output would overwrite the results in {file}; name another file")
+    store = open_store(stack, local, file)
+    results = results_for_report(store, query)
 
-    scope = ", ".join(filter(None, (name, agent, rubric, since and f"since {since}")))
+    scope = ", ".join(filter(None, (store.name, agent, rubric, since and f"since {since}")))
     say(f"Results in {scope}: {len(results):,}." + ("" if results else " Check --agent, --rubric and --since."))
     corrected = correct_results(calibrated, results) if calibrated else {}
-    for series, one in corrected.items():
+    for series, one in sorted(corrected.items()):
         say(f"{', '.join(series)}: {one}")
     texts = {series: str(one) for series, one in corrected.items()}
-    print(write_report(output, render_report(results, evidence, title=f"lenscheck report: {scope}", corrected=texts)))
+    page = render_report(results, EvidenceLoader(store), title=f"lenscheck report: {scope}", corrected=texts)
+    print(write_report(output, page))

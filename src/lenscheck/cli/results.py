@@ -9,8 +9,8 @@ from lenscheck.cli.terminal import say, write_line
 from lenscheck.errors import SetupError
 
 if TYPE_CHECKING:
-    from lenscheck.cloud.deployment import Deployment
-    from lenscheck.stores.dynamodb.queries import Selection
+    from lenscheck.results.query import ResultQuery
+    from lenscheck.stores.store import ResultStore
 
 SHOWN = 50
 
@@ -38,16 +38,16 @@ def results(
     local: options.Local = None,
 ) -> None:
     """Show a deployment's results, newest first."""
+    from lenscheck.cli.stores import open_store
     from lenscheck.cli.tables import print_results
     from lenscheck.cli.times import parse_since
-    from lenscheck.cloud.deployment import Deployment
     from lenscheck.results import Result
+    from lenscheck.results.query import ResultQuery
     from lenscheck.results.spreadsheet import csv_line
-    from lenscheck.stores.dynamodb.queries import ResultQueries, Selection
 
     if as_json and as_csv:
         raise SetupError("--json and --csv are both given; choose one")
-    selection = Selection(
+    query = ResultQuery(
         agent=agent,
         rubric=rubric,
         version=version,
@@ -63,10 +63,9 @@ def results(
             raise SetupError(
                 "a sample must be random to calibrate by; narrow it only by agent, rubric, version or time"
             )
-        _sample(Deployment.find(stack, local), selection, sample, for_labelling)
+        _sample(open_store(stack, local), query, sample, for_labelling)
         return
-    deployment = Deployment.find(stack, local)
-    found = ResultQueries(deployment.client("dynamodb"), deployment.table).find(selection)
+    found = open_store(stack, local).find(query)
     if as_json:
         for result in islice(found, limit):
             write_line(result.model_dump_json())
@@ -84,13 +83,11 @@ def results(
         say(f"These are the newest {len(shown)}. Raise --limit, or use --json, for more.")
 
 
-def _sample(deployment: "Deployment", selection: "Selection", size: int, folder: Path) -> None:
+def _sample(store: "ResultStore", query: "ResultQuery", size: int, folder: Path) -> None:
     from lenscheck.calibration.labelling import write_sample
 
-    written = write_sample(deployment, selection, size, folder)
-    if written.passed_over:
-        say(f"Passed over {len(written.passed_over):,} cases that cannot be shown, such as {written.passed_over[0]}")
-    write_line(str(written.sheet))
-    say(
-        f"Cases to label: {written.cases:,}. Fill in the label columns, then run `lenscheck calibrate {written.sheet}`."
-    )
+    sheet = write_sample(store, query, size, folder)
+    if sheet.skipped:
+        say(f"Skipped {len(sheet.skipped):,} cases that cannot be shown, such as {sheet.skipped[0]}")
+    write_line(str(sheet.path))
+    say(f"Cases to label: {sheet.cases:,}. Fill in the label columns, then run `lenscheck calibrate {sheet.path}`.")

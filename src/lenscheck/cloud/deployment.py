@@ -9,8 +9,12 @@ from botocore.exceptions import ClientError
 
 from lenscheck.aws import new_client
 from lenscheck.errors import SetupError
+from lenscheck.stores.bucket import CaseBucket
+from lenscheck.stores.dynamodb.store import DynamoDBStore
+from lenscheck.stores.dynamodb.table import Table
 
 OUTPUT_PREFIX = "lenscheck:"
+INBOX = "inbox/"  # case files uploaded under this prefix are judged
 
 
 @dataclass(frozen=True)
@@ -66,6 +70,14 @@ class Deployment:
     @classmethod
     def _of(cls, outputs: dict[str, Any]) -> Self:
         return cls(**{one.name: outputs[one.name] for one in fields(cls) if one.name in outputs})
+
+    @property
+    def store(self) -> DynamoDBStore:
+        return DynamoDBStore(self.name, Table(self.client("dynamodb"), self.table), lambda: self.cases)
+
+    @property
+    def cases(self) -> CaseBucket:
+        return CaseBucket(self.client("s3"), self.bucket)
 
     def client(self, service: str) -> Any:
         if service not in self._clients:

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from lenscheck.cloud.deployment import Deployment
-from lenscheck.cloud.messages import CaseStore, batches, move, pointer, queue_depth, send_batch
+from lenscheck.cloud.messages import pointer, source_of
+from lenscheck.cloud.queues import batches, move, queue_depth, send_batch
 from lenscheck.results import WHOLE_CASE, timestamp
-from lenscheck.stores.dynamodb.queries import ResultQueries, Selection
+from lenscheck.results.query import ResultQuery
 
 
 @dataclass
@@ -16,13 +17,13 @@ class Redrive:
     unreadable: int = 0
 
 
-def redrive(deployment: Deployment, errors: Selection) -> Redrive:
-    sqs, store = deployment.client("sqs"), CaseStore(deployment.client("s3"), deployment.bucket)
+def redrive(deployment: Deployment, errors: ResultQuery) -> Redrive:
+    sqs, cases = deployment.client("sqs"), deployment.cases
     now = timestamp(datetime.now(UTC))
     done = Redrive()
     sources = set()
-    for error in ResultQueries(deployment.client("dynamodb"), deployment.table).find(errors):
-        if error.rubric != WHOLE_CASE and error.source and store.holds(error.source):
+    for error in deployment.store.find(errors):
+        if error.rubric != WHOLE_CASE and error.source and cases.is_case_uri(error.source):
             sources.add(error.source)
         else:
             done.unreadable += 1
@@ -30,7 +31,7 @@ def redrive(deployment: Deployment, errors: Selection) -> Redrive:
 
     def as_retry(body: str) -> str:
         """A dead letter and its errors are one case. Sent twice, a lasting fault would multiply the dead letters."""
-        source = store.source_of(body)
+        source = source_of(body, cases)
         unsent.discard(source)
         return pointer(source, now) if source in sources else body
 

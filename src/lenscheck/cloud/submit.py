@@ -10,8 +10,7 @@ from pathlib import Path
 
 from lenscheck.cases import BadRow, Case, CaseFile, check_size, place_of
 from lenscheck.cases.rows import UNREADABLE, URL
-from lenscheck.cloud.deployment import Deployment
-from lenscheck.cloud.messages import INBOX
+from lenscheck.cloud.deployment import INBOX, Deployment
 from lenscheck.engine.parallel import in_order
 from lenscheck.errors import CaseError
 from lenscheck.media import ImageFetcher

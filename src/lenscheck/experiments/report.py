@@ -2,24 +2,25 @@
 
 import html
 import io
-import json
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self
 
 from rich.console import Console
 
-from lenscheck.cases import Case, case_or_bad_row, parse_json
+from lenscheck.cases import Case
 from lenscheck.errors import CaseError, SetupError
 from lenscheck.experiments.gates import Gate
-from lenscheck.reports.evidence import Evidence, Exhibit
+from lenscheck.reports.evidence import EvidenceLoader
 from lenscheck.reports.page import render_report, write_report
 from lenscheck.reports.summary import cost_text
 from lenscheck.reports.terminal import outcome_text, printable, reason_text, results_table, tallies_table
 from lenscheck.results import WHOLE_CASE, Result
 from lenscheck.results.files import read_results
 from lenscheck.results.rates import Tally, tally_by_rubric
+from lenscheck.stores.file import read_saved_cases, save_results
+from lenscheck.stores.local_cases import LocalCases
 from lenscheck.text.messages import quoted
 
 SHOWN = 20
@@ -37,17 +38,11 @@ class Report:
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Reads what `save` or `lenscheck run --json` wrote."""
-        return cls(read_results(Path(path)), _saved_cases(Path(path)))
+        return cls(read_results(Path(path)), read_saved_cases(Path(path)))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the results as `lenscheck run --json` does, and the cases with their responses to PATH.cases."""
-        path = Path(path)
-        files = {result.source.rpartition("#")[0] for result in self.results if result.source}
-        if any(Path(file).resolve() == path.resolve() for file in files if file):
-            raise SetupError(f"saving to {path} would overwrite the cases; name another file")
-        _write_lines(path, (result.model_dump_json() for result in self.results))
-        if self._cases:
-            _write_lines(_cases_beside(path), (json.dumps(case.to_row()) for case in self._cases))
+        save_results(Path(path), self.results, self._cases)
 
     @property
     def rubrics(self) -> dict[str, Tally]:
@@ -72,7 +67,7 @@ class Report:
 
     def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
         """The page that `lenscheck report` makes. With a path it is written there too."""
-        page = render_report(self.results, _evidence(self._cases))
+        page = render_report(self.results, EvidenceLoader(LocalCases(self._cases)))
         if path is not None:
             write_report(Path(path), page)
         return page
@@ -119,41 +114,5 @@ class Report:
         return [result for result in self.results if result.passed is False or result.status == "error"]
 
 
-def saved_evidence(path: Path) -> Callable[[Result], Exhibit]:
-    """For the results in this file, whether `Report.save` or `lenscheck run --json` wrote it."""
-    return _evidence(_saved_cases(path))
-
-
-def _evidence(cases: list[Case]) -> Callable[[Result], Exhibit]:
-    from_cases, from_files = Evidence.from_cases(cases), Evidence.from_files()
-
-    def exhibit_for(result: Result) -> Exhibit:
-        exhibit = from_cases(result)
-        return from_files(result) if exhibit.case is None and "#" in (result.source or "") else exhibit
-
-    return exhibit_for if cases else from_files
-
-
 def _more(results: list[Result]) -> str:
     return f"{len(results) - SHOWN:,} more are in the report's `results`.\n" if len(results) > SHOWN else ""
-
-
-def _cases_beside(path: Path) -> Path:
-    return Path(f"{path}.cases")
-
-
-def _saved_cases(results_file: Path) -> list[Case]:
-    """A damaged line is left out: the page then says that its case cannot be shown."""
-    if not (path := _cases_beside(results_file)).is_file():
-        return []
-    with path.open(encoding="utf-8", errors="replace") as lines:
-        cases = (case_or_bad_row(parse_json(line), ".", str(path)) for line in lines)
-        return [case for case in cases if isinstance(case, Case)]
-
-
-def _write_lines(path: Path, lines: Iterable[str]) -> None:
-    try:
-        with path.open("w", encoding="utf-8", newline="\n") as file:
-            file.writelines(f"{line}\n" for line in lines)
-    except OSError as error:
-        raise SetupError(f"{path} cannot be written ({error.strerror}); choose another place") from None

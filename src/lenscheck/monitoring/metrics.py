@@ -8,6 +8,7 @@ from aws_lambda_powertools.metrics import EphemeralMetrics, MetricUnit
 from botocore.exceptions import BotoCoreError, ClientError
 
 from lenscheck.results import Result
+from lenscheck.stores.dynamodb.metric_slots import take_metric_slot
 from lenscheck.stores.dynamodb.table import Table
 from lenscheck.text.hashing import digest
 
@@ -33,17 +34,10 @@ class AgentSlots:
         month, name = f"{datetime.now(UTC):%Y-%m}", dimension_value(agent)
         if (month, name) not in self._known:
             try:
-                self._known[month, name] = self._slots > 0 and self._take(month, f"agent_{digest(agent)}")
+                self._known[month, name] = self._slots > 0 and take_metric_slot(self._table, month, agent, self._slots)
             except (BotoCoreError, ClientError):
                 return OTHER_AGENTS  # the results are stored already, so a retry of the batch would not count them
         return name if self._known[month, name] else OTHER_AGENTS
-
-    def _take(self, month: str, slot: str) -> bool:
-        change = f"SET {slot} = :one ADD taken :one"
-        free = f"attribute_not_exists({slot}) AND (attribute_not_exists(taken) OR taken < :slots)"
-        return self._table.update("metric-agents", month, change, {":one": 1, ":slots": self._slots}, free) or (
-            self._table.update("metric-agents", month, f"SET {slot} = :one", {":one": 1}, f"attribute_exists({slot})")
-        )
 
 
 def emit(deployment: str, values: Mapping[str, Iterable[float] | float], **dimensions: str) -> None:

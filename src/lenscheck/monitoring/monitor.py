@@ -5,22 +5,19 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import islice
-from typing import Any
 
 from lenscheck.engine.parallel import in_order
 from lenscheck.monitoring.notices import Notice, drop_notice, recovery_notice, restart_notice
 from lenscheck.monitoring.state import SeriesState, Watch
 from lenscheck.results import timestamp
+from lenscheck.results.query import ResultQuery
 from lenscheck.settings import Settings
-from lenscheck.stores.dynamodb.items import from_dynamo
-from lenscheck.stores.dynamodb.keys import BY_TIME
-from lenscheck.stores.dynamodb.queries import ResultQueries, Selection
 from lenscheck.stores.dynamodb.series import Series
+from lenscheck.stores.dynamodb.store import DynamoDBStore, SeriesEntry
 
 WORKERS = 8
 MOST_RESULTS_IN_A_RUN = 20_000  # for one series; a longer backlog takes several runs
 FAILURES_QUOTED = 3
-READ = ("judged_at", "status", "passed", "left_out", "version", "model", "mode", "rubric_version")
 
 
 def watches(settings: Settings) -> dict[str, Watch]:
@@ -37,7 +34,7 @@ def watches(settings: Settings) -> dict[str, Watch]:
 
 @dataclass(frozen=True)
 class Monitor:
-    queries: ResultQueries
+    store: DynamoDBStore
     watches: Mapping[str, Watch]
     publish: Callable[[Notice], object]
     stack: str | None = None  # for the commands that a notice suggests
@@ -51,7 +48,7 @@ class Monitor:
             return self._advance(series, timestamp(horizon), stop_at)
 
         # Furthest behind first, so that a run which is cut short starves none.
-        everything = sorted(self.queries.series.find(), key=lambda series: series.cursor)
+        everything = sorted(self.store.series.find(), key=lambda series: series.cursor)
         counts = dict.fromkeys(self.watches, 0)
         for series, alarmed in zip(everything, in_order(in_alarm, everything, WORKERS), strict=True):
             if alarmed and series.rubric in counts:
@@ -67,26 +64,18 @@ class Monitor:
             cursor = state.fold(entries) or cursor
         saved: Series | None = series
         if (cursor, state.stored) != (series.cursor, series.state):
-            saved = self.queries.series.save(series, cursor, state.stored)
+            saved = self.store.series.save(series, cursor, state.stored)
         if saved and state.announced != state.detector.in_alarm:
             # Told first and noted after, so a crash can repeat a notice but not lose one.
             self.publish(self._notice(series, state))
             state.announced, state.restarted = state.detector.in_alarm, False
-            self.queries.series.save(saved, cursor, state.stored)
+            self.store.series.save(saved, cursor, state.stored)
         return state.detector.in_alarm
 
-    def _read(self, series: Series, horizon: str, stop_at: float) -> tuple[list[dict[str, Any]], str]:
+    def _read(self, series: Series, horizon: str, stop_at: float) -> tuple[list[SeriesEntry], str]:
         """Stops in time to save what it has read, or a backlog too long for one run would never shrink."""
-        names = {f"#{name}": name for name in READ}
-        items = self.queries.table.query(
-            "series = :series AND #judged_at BETWEEN :start AND :horizon",
-            {":series": series.key, ":start": series.cursor + "0", ":horizon": horizon},  # "0": just after the cursor
-            IndexName=BY_TIME,
-            ProjectionExpression=", ".join(names),  # parsing the reply is most of a run's time
-            ExpressionAttributeNames=names,
-        )
-        entries: list[dict[str, Any]] = []
-        for entry in map(from_dynamo, items):
+        entries: list[SeriesEntry] = []
+        for entry in self.store.new_entries(series, horizon):
             enough = len(entries) >= MOST_RESULTS_IN_A_RUN or time.time() > stop_at
             # The cursor is a time, so it cannot rest between two results of the same instant.
             if enough and entries and entry["judged_at"] > entries[-1]["judged_at"]:
@@ -97,5 +86,5 @@ class Monitor:
     def _notice(self, series: Series, state: SeriesState) -> Notice:
         if not state.detector.in_alarm:
             return restart_notice(series, state) if state.restarted else recovery_notice(series, state)
-        failures = self.queries.find(Selection(agent=series.agent, rubric=series.rubric, failed=True))
+        failures = self.store.find(ResultQuery(agent=series.agent, rubric=series.rubric, failed=True))
         return drop_notice(series, state, list(islice(failures, FAILURES_QUOTED)), self.stack)

@@ -1,21 +1,13 @@
-"""Finds again the case and the images that a result is about, and makes sure that they are the ones judged."""
+"""Collects the case and the pictures to show beside a result, and checks that they are the ones that were judged."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache
-from pathlib import Path
-from threading import Lock
-from typing import Self
 
-from lenscheck.aws import new_client
-from lenscheck.cases import BadRow, Case, CaseFile
-from lenscheck.cloud.deployment import Deployment
-from lenscheck.cloud.judged_cases import JudgedCases
+from lenscheck.cases import Case
 from lenscheck.errors import CaseError, LenscheckError
-from lenscheck.media import ImageFetcher, Picture
+from lenscheck.media import Picture
 from lenscheck.reports.gallery import MAX_PICTURE_BYTES, Gallery
 from lenscheck.results import Result
+from lenscheck.stores.store import CaseSource
 
 CHANGED = "The case or its image has changed since it was judged, so neither is shown."
 IMAGE_CHANGED = "The image has changed since it was judged, so it is not shown."
@@ -23,115 +15,41 @@ UNCHECKED = " Without it, the text below cannot be checked against what was judg
 
 
 @dataclass(frozen=True)
-class Exhibit:
-    """What can be shown beside a result. `note` says what cannot, and why."""
+class Evidence:
+    """What can be shown beside a result. `note` says what is missing, and why."""
 
     case: Case | None = None
     pictures: tuple[Picture, ...] = ()
     note: str = ""
 
 
-class Evidence:
-    """Call it with a result to get its exhibit. Pictures go to those that ask first, so use one for each report."""
+class EvidenceLoader:
+    """Use one loader per report: the room for pictures goes to the results that are loaded first."""
 
-    def __init__(
-        self,
-        find: Callable[[Result], Sequence[Case]],
-        fetcher_for: Callable[[Case], ImageFetcher],
-        *,
-        text_is_proven: bool,
-        max_picture_bytes: int = MAX_PICTURE_BYTES,
-    ) -> None:
-        """`find` gives the cases that a result may be about, the likeliest first, or raises CaseError."""
-        self._find = find
-        self._fetcher_for = fetcher_for
-        self._text_is_proven = text_is_proven
+    def __init__(self, cases: CaseSource, max_picture_bytes: int = MAX_PICTURE_BYTES) -> None:
+        self._cases = cases
         self._gallery = Gallery(max_picture_bytes)
 
-    @classmethod
-    def from_cases(cls, cases: Iterable[Case], *, max_picture_bytes: int = MAX_PICTURE_BYTES) -> Self:
-        """The cases as they were judged, responses included."""
-        index = _CaseIndex(cases, "the cases given")
-        return cls(index.find, _own_fetcher(), text_is_proven=False, max_picture_bytes=max_picture_bytes)
-
-    @classmethod
-    def from_files(cls) -> Self:
-        """The case files that the results of `run` name."""
-        return cls(_CaseFiles().find, _own_fetcher(), text_is_proven=False)
-
-    @classmethod
-    def from_deployment(cls, deployment: Deployment) -> Self:
-        judged = JudgedCases(deployment)
-        return cls(lambda result: [judged.case_of(result)], judged.fetcher_for, text_is_proven=True)
-
-    def __call__(self, result: Result) -> Exhibit:
+    def load(self, result: Result) -> Evidence:
         try:
-            cases = self._find(result)
+            case = self._cases.case_of(result)
         except CaseError as error:
-            return Exhibit(note=f"The case cannot be shown: {error}.")
+            return Evidence(note=f"The case cannot be shown: {error}.")
         if result.case_hash is None:
-            # The judge did not fetch these images, and may have refused to. Nor then does the reader's machine.
-            return Exhibit(cases[0], note="The judge did not read the image." if cases[0].images else "")
-        exhibits = (self._checked(case, result.case_hash) for case in cases)
-        unchanged = next(filter(None, exhibits), None)
-        return unchanged or (Exhibit(cases[0], note=IMAGE_CHANGED) if self._text_is_proven else Exhibit(note=CHANGED))
+            # The judge may have refused to fetch these images, so the reader's machine must not fetch them either.
+            return Evidence(case, note="The judge did not read the image." if case.images else "")
+        return self._with_pictures(case, result.case_hash)
 
-    def _checked(self, case: Case, case_hash: str) -> Exhibit | None:
-        sources = case.images
-        if self._text_is_proven and self._gallery.full and not all(map(self._gallery.has, sources)):
-            return Exhibit(case, note=Gallery.NO_ROOM)
+    def _with_pictures(self, case: Case, case_hash: str) -> Evidence:
+        sources, verified = case.images, self._cases.verifies_text
+        if verified and self._gallery.full and not all(map(self._gallery.has, sources)):
+            return Evidence(case, note=Gallery.NO_ROOM)
         try:
-            fetcher = self._fetcher_for(case)
+            fetcher = self._cases.fetcher_for(case)
             images = [self._gallery.draw(source, fetcher) for source in sources]
         except LenscheckError as error:
-            return Exhibit(case, note=f"The image cannot be shown: {error}.{'' if self._text_is_proven else UNCHECKED}")
+            return Evidence(case, note=f"The image cannot be shown: {error}.{'' if verified else UNCHECKED}")
         if case.hash_with([image.sha256 for image in images]) != case_hash:
-            return None
+            return Evidence(case, note=IMAGE_CHANGED) if verified else Evidence(note=CHANGED)
         pictures = tuple(picture for image in images for picture in image.pictures)
-        return Exhibit(case, pictures, next((image.note for image in images if image.note), ""))
-
-
-class _CaseIndex:
-    def __init__(self, cases: Iterable[Case | BadRow], name: str) -> None:
-        self._name = name
-        self._by_id: dict[str, list[Case]] = defaultdict(list)
-        for case in cases:
-            if isinstance(case, Case):
-                self._by_id[case.id].append(case)
-
-    def find(self, result: Result) -> list[Case]:
-        """By id, so that a case is still found after lines were added above it."""
-        cases = [case for case in self._by_id.get(result.case_id, ()) if case.agent == result.agent]
-        if not cases:
-            raise CaseError(f"there is no readable case with its id and agent in {self._name}")
-        return sorted(cases, key=lambda case: (case.source != result.source, case.version != result.version))
-
-
-class _CaseFiles:
-    def __init__(self) -> None:
-        self._files: dict[str, _CaseIndex | str] = {}
-        self._lock = Lock()
-
-    def find(self, result: Result) -> list[Case]:
-        if not result.source:
-            raise CaseError("the result does not say where it came from")
-        if result.source.startswith("s3://"):
-            raise CaseError("it is stored in a deployment; run `lenscheck report` without a file")
-        name = result.source.rpartition("#")[0] or result.source
-        with self._lock:
-            if name not in self._files:
-                self._files[name] = self._read(Path(name))
-        if isinstance(index := self._files[name], str):
-            raise CaseError(index)
-        return index.find(result)
-
-    def _read(self, path: Path) -> _CaseIndex | str:
-        try:
-            return _CaseIndex(CaseFile(path), path.name) if path.is_file() else f"its file {path} is gone"
-        except (CaseError, OSError) as error:
-            return str(error)
-
-
-def _own_fetcher() -> Callable[[Case], ImageFetcher]:
-    fetcher = ImageFetcher(cache(lambda: new_client("s3")))
-    return lambda case: fetcher
+        return Evidence(case, pictures, next((image.note for image in images if image.note), ""))

@@ -2,16 +2,18 @@
 
 import base64
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from lenscheck.cases import as_text
 from lenscheck.engine.parallel import in_order
 from lenscheck.media import Picture
-from lenscheck.reports.evidence import Exhibit
+from lenscheck.reports.evidence import Evidence, EvidenceLoader
 from lenscheck.reports.gallery import Gallery
 from lenscheck.reports.marks import find_claim, merged
 from lenscheck.results import Result, clipped
+from lenscheck.results.query import ResultQuery
+from lenscheck.stores.store import ResultStore
 
 # In the order in which they get room for their pictures.
 MOST_LISTED = {"failed": 10_000, "error": 1_000, "passed": 500, "skipped": 500}
@@ -36,20 +38,27 @@ def listed(results: Sequence[Result]) -> list[int]:
     return [position for outcome, most in MOST_LISTED.items() for _, position in sorted(ranked[outcome])[:most]]
 
 
+def results_for_report(store: ResultStore, query: ResultQuery) -> list[Result]:
+    """Loads complete results only for the rows that a report lists. The rest are summaries, which it only counts."""
+    summaries = list(store.summaries(query))
+    complete = store.load(summaries[position].key for position in listed([one.result for one in summaries]))
+    return [complete.get(key, result) for key, result in summaries]
+
+
 class Listing:
     """Rows point into `cases`, and cases into `pictures`, so that each is embedded once."""
 
-    def __init__(self, results: Sequence[Result], evidence: Callable[[Result], Exhibit]) -> None:
+    def __init__(self, results: Sequence[Result], loader: EvidenceLoader) -> None:
         shown = [results[position] for position in listed(results)]
         self._cases: list[dict[str, Any]] = []
         self._pictures: dict[Picture, int] = {}
         self._room = MAX_CASE_CHARACTERS
-        one_a_case: dict[object, Result] = {}
+        first_by_case: dict[object, Result] = {}
         for result in shown:
-            one_a_case.setdefault(_case_key(result), result)
-        for exhibit in in_order(evidence, one_a_case.values(), WORKERS):
-            self._cases.append(self._case(exhibit))
-        numbers = {key: number for number, key in enumerate(one_a_case)}
+            first_by_case.setdefault(_case_key(result), result)
+        for evidence in in_order(loader.load, first_by_case.values(), WORKERS):
+            self._cases.append(self._case(evidence))
+        numbers = {key: number for number, key in enumerate(first_by_case)}
         shown.sort(key=lambda result: result.judged_at, reverse=True)
         self._rows = [self._row(result, numbers[_case_key(result)]) for result in shown]
         self._totals = Counter(map(outcome_of, results))
@@ -69,17 +78,17 @@ class Listing:
             notes.append(f"Images are left out for {crowded:,} of {len(self._cases):,} cases, to keep the file small.")
         return notes
 
-    def _case(self, exhibit: Exhibit) -> dict[str, Any]:
-        if (case := exhibit.case) is None:
-            return {"note": exhibit.note, "pictures": []}
+    def _case(self, evidence: Evidence) -> dict[str, Any]:
+        if (case := evidence.case) is None:
+            return {"note": evidence.note, "pictures": []}
         texts = {name: as_text(getattr(case, name)) for name in ("instruction", "context", "reference")}
         texts = {name: clipped(text, LONGEST_SIDE_TEXT) for name, text in texts.items() if text}
         texts["response"] = case.response_text
         if (length := sum(map(len, texts.values()))) > self._room:
             return {"note": _NO_ROOM_FOR_TEXT, "pictures": []}
         self._room -= length
-        pictures = [self._pictures.setdefault(picture, len(self._pictures)) for picture in exhibit.pictures]
-        note = exhibit.note or ("This case is text only." if case.text_only else "")
+        pictures = [self._pictures.setdefault(picture, len(self._pictures)) for picture in evidence.pictures]
+        note = evidence.note or ("This case is text only." if case.text_only else "")
         return {**texts, "note": note, "pictures": pictures}
 
     def _row(self, result: Result, case: int) -> dict[str, Any]:

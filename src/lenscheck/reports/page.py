@@ -3,7 +3,7 @@
 import base64
 import hashlib
 import heapq
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from importlib.resources import files
 from pathlib import Path
 from types import MappingProxyType
@@ -12,7 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from lenscheck.cases import plain
 from lenscheck.errors import SetupError
-from lenscheck.reports.evidence import Exhibit
+from lenscheck.reports.evidence import EvidenceLoader
 from lenscheck.reports.listing import Listing
 from lenscheck.reports.summary import Group, cost_text, groups_of, tally_of, time_text
 from lenscheck.results import Result
@@ -23,12 +23,12 @@ MOST_PLOTS = 48
 
 def render_report(
     results: Iterable[Result],
-    evidence: Callable[[Result], Exhibit],
+    evidence: EvidenceLoader,
     *,
     title: str = "lenscheck report",
     corrected: Mapping[tuple[str, str], str] = MappingProxyType({}),
 ) -> str:
-    """`evidence` is called from several threads. `corrected` has text to show beside an (agent, rubric)'s rate."""
+    """Returns the page. `corrected` maps (agent, rubric) to text that is shown beside that pass rate."""
     everything = list(results)
     groups = groups_of(everything, corrected)
     scored = [group for group in groups if group.verdicts]

@@ -1,10 +1,9 @@
 import re
 from pathlib import Path
 
-from lenscheck.aws import new_client
 from lenscheck.results import Result
-from lenscheck.stores.dynamodb import queries
-from lenscheck.stores.dynamodb.queries import ResultQueries, Selection
+from lenscheck.results.query import ResultQuery
+from lenscheck.stores.dynamodb import store
 from lenscheck.stores.dynamodb.table import Table
 from lenscheck.stores.dynamodb.writer import ResultWriter
 
@@ -17,8 +16,8 @@ OUTCOMES = [
 ]
 
 
-def test_every_selection_is_whole_and_newest_first_across_pages_without_a_scan(pipeline, monkeypatch):
-    monkeypatch.setattr(queries, "PAGE", 3)
+def test_every_query_is_whole_and_newest_first_across_pages_without_a_scan(pipeline, monkeypatch):
+    monkeypatch.setattr(store, "PAGE", 3)
     writer = ResultWriter(Table(pipeline.dynamodb, pipeline.table))
     for number in range(40):
         result = Result(
@@ -32,24 +31,24 @@ def test_every_selection_is_whole_and_newest_first_across_pages_without_a_scan(p
             **OUTCOMES[number % 5],
         )
         writer.write(result, str(number))
-    find = ResultQueries(new_client("dynamodb"), pipeline.table).find
-    everything = list(find(Selection()))
+    find = pipeline.deployment.store.find
+    everything = list(find(ResultQuery()))
     assert [int(result.reason) for result in everything] == list(reversed(range(40)))
 
     since = everything[16].judged_at
-    for selection, wanted in [
-        (Selection(agent="a"), lambda one: one.agent == "a"),
-        (Selection(rubric="tone"), lambda one: one.rubric == "tone"),
-        (Selection(agent="a", rubric="tone"), lambda one: (one.agent, one.rubric) == ("a", "tone")),
-        (Selection(version="2"), lambda one: one.version == "2"),
-        (Selection(since=since), lambda one: one.judged_at >= since),
-        (Selection(case_id="case-1"), lambda one: one.case_id == "case-1"),
-        (Selection(case_id="case-1", failed=True), lambda one: one.case_id == "case-1" and one.passed is False),
-        (Selection(failed=True), lambda one: one.passed is False),
-        (Selection(errors=True, since=since), lambda one: one.status == "error" and one.judged_at >= since),
-        (Selection(failed=True, errors=True), lambda one: one.passed is False or one.status == "error"),
+    for query, wanted in [
+        (ResultQuery(agent="a"), lambda one: one.agent == "a"),
+        (ResultQuery(rubric="tone"), lambda one: one.rubric == "tone"),
+        (ResultQuery(agent="a", rubric="tone"), lambda one: (one.agent, one.rubric) == ("a", "tone")),
+        (ResultQuery(version="2"), lambda one: one.version == "2"),
+        (ResultQuery(since=since), lambda one: one.judged_at >= since),
+        (ResultQuery(case_id="case-1"), lambda one: one.case_id == "case-1"),
+        (ResultQuery(case_id="case-1", failed=True), lambda one: one.case_id == "case-1" and one.passed is False),
+        (ResultQuery(failed=True), lambda one: one.passed is False),
+        (ResultQuery(errors=True, since=since), lambda one: one.status == "error" and one.judged_at >= since),
+        (ResultQuery(failed=True, errors=True), lambda one: one.passed is False or one.status == "error"),
     ]:
-        assert list(find(selection)) == list(filter(wanted, everything)) != []
+        assert list(find(query)) == list(filter(wanted, everything)) != []
     assert set(dict(pipeline.calls)) == {"dynamodb:Query", "dynamodb:BatchGetItem"}
     assert any("ExclusiveStartKey" in params for _, params in pipeline.calls)
 

@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from lenscheck.cloud.messages import batches, send_batch
+from lenscheck.cloud.queues import batches, send_batch
 from lenscheck.errors import TransientError
 
 

@@ -1,0 +1,17 @@
+"""Opens the store that a command's arguments name."""
+
+from pathlib import Path
+
+from lenscheck.cli.options import DEFAULT_STACK
+from lenscheck.cloud.deployment import Deployment
+from lenscheck.errors import SetupError
+from lenscheck.stores.file import FileStore
+from lenscheck.stores.store import ResultStore
+
+
+def open_store(stack: str, local: Path | None, file: Path | None = None) -> ResultStore:
+    if file is None:
+        return Deployment.find(stack, local).store
+    if local or stack != DEFAULT_STACK:
+        raise SetupError("both a file and a deployment are given; leave out the file, or --stack and --local")
+    return FileStore(file)

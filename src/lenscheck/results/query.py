@@ -1,0 +1,34 @@
+"""Selects results. Every store filters with the same query."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from lenscheck.results.result import Result
+
+
+@dataclass(frozen=True)
+class ResultQuery:
+    """A result must match every field that is set. Setting both `failed` and `errors` selects either kind."""
+
+    agent: str | None = None
+    rubric: str | None = None
+    version: str | None = None
+    case_id: str | None = None
+    since: datetime | None = None
+    failed: bool = False
+    errors: bool = False
+
+    def matches(self, result: Result) -> bool:
+        return (
+            self.agent in (None, result.agent)
+            and self.rubric in (None, result.rubric)
+            and self.version in (None, result.version)
+            and self.case_id in (None, result.case_id)
+            and (self.since is None or result.judged_at >= self.since)
+            and self._matches_outcome(result)
+        )
+
+    def _matches_outcome(self, result: Result) -> bool:
+        if not self.failed and not self.errors:
+            return True
+        return (self.failed and result.passed is False) or (self.errors and result.status == "error")

@@ -1,0 +1,63 @@
+"""The copies of cases that a deployment keeps in its bucket. Each is named by the hash of its text."""
+
+import hashlib
+import json
+import re
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from lenscheck.cases import BadRow, Case, case_or_bad_row, parse_json, plain
+from lenscheck.errors import CaseError
+
+if TYPE_CHECKING:
+    from types_boto3_s3 import S3Client
+
+CASES_PREFIX = "cases/"
+
+
+@dataclass(frozen=True)
+class CaseBucket:
+    s3: "S3Client"
+    bucket: str
+
+    def keep(self, text: str) -> str:
+        """Stores a case's text and returns its URI."""
+        self.s3.put_object(Bucket=self.bucket, Key=_key(text), Body=_bytes(text), ContentType="application/json")
+        return self.uri_of(text)
+
+    def uri_of(self, text: str) -> str:
+        return f"s3://{self.bucket}/{_key(text)}"
+
+    def is_case_uri(self, uri: str) -> bool:
+        return re.fullmatch(rf"s3://{re.escape(self.bucket)}/{CASES_PREFIX}[0-9a-f]{{64}}\.json", uri) is not None
+
+    def read(self, uri: str) -> str:
+        if not self.is_case_uri(uri):
+            raise CaseError(
+                f'"_case_uri" is not a case stored in s3://{self.bucket}/{CASES_PREFIX}; send the case itself'
+            )
+        try:
+            stored = self.s3.get_object(Bucket=self.bucket, Key=uri.removeprefix(f"s3://{self.bucket}/"))
+        except self.s3.exceptions.NoSuchKey:
+            raise CaseError(f"the stored case {uri} is gone; send the case again") from None
+        return stored["Body"].read().decode(errors="replace")
+
+    def parse(self, text: str, name: str) -> Case | BadRow:
+        """Relative image paths start at the bucket's root. Errors use `name` if the text names no origin."""
+        row = parse_json(text)
+        origin = row.pop("_origin", None) if isinstance(row, dict) else None
+        source = plain(origin[:2000]) if isinstance(origin, str) and origin else name
+        return case_or_bad_row(row, f"s3://{self.bucket}/", source)
+
+
+def case_text(case: Case) -> str:
+    """Serialises a case, with the file and line that it came from, for `CaseBucket.parse`."""
+    return json.dumps({**case.to_row(), "_origin": case.source})
+
+
+def _bytes(text: str) -> bytes:
+    return text.encode(errors="backslashreplace")
+
+
+def _key(text: str) -> str:
+    return f"{CASES_PREFIX}{hashlib.sha256(_bytes(text)).hexdigest()}.json"

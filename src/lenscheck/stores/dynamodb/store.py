@@ -1,0 +1,147 @@
+"""Reads a deployment's results from its table, always by key, and their cases from its bucket."""
+
+import heapq
+from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime
+from itertools import islice
+from typing import Any, TypedDict, cast
+
+from botocore.exceptions import ClientError
+from urllib3.util import parse_url
+
+from lenscheck.cases import BadRow, Case
+from lenscheck.errors import CaseError
+from lenscheck.media import Access, ImageFetcher
+from lenscheck.results import Result, timestamp
+from lenscheck.results.query import ResultQuery
+from lenscheck.stores.bucket import CaseBucket
+from lenscheck.stores.dynamodb.items import from_dynamo, result_of
+from lenscheck.stores.dynamodb.keys import BY_OUTCOME, BY_TIME, case_key, outcome_key
+from lenscheck.stores.dynamodb.series import Series, SeriesIndex
+from lenscheck.stores.dynamodb.table import Item, Table
+from lenscheck.stores.store import ResultKey, ResultSummary
+
+PAGE = 100
+# The by_time index holds no reason. A reader sees this one only if the item was gone by the time it was loaded.
+_MISSING_REASON = {"reason": {"S": "This result was replaced or removed while the report was being written."}}
+
+
+class SeriesEntry(TypedDict):
+    """The attributes of a result that the monitor reads."""
+
+    judged_at: str
+    status: str
+    passed: bool | None
+    left_out: bool
+    version: str | None
+    model: str
+    mode: str
+    rubric_version: str | None
+
+
+class DynamoDBStore:
+    """A `ResultStore`, with the extra reads that the monitor and `status` need."""
+
+    verifies_text = True
+
+    def __init__(self, name: str, table: Table, cases: Callable[[], CaseBucket]) -> None:
+        """`cases` is a function so that a reader of results alone creates no S3 client."""
+        self.name = name
+        self.table = table
+        self.series = SeriesIndex(table)
+        self._cases = cases
+
+    def find(self, query: ResultQuery) -> Iterator[Result]:
+        summaries = self.summaries(query)
+        if query.case_id is not None or _outcomes(query):  # these come from complete items
+            return (summary.result for summary in summaries)
+        return map(result_of, self._get_items(summary.key for summary in summaries))
+
+    def summaries(self, query: ResultQuery) -> Iterator[ResultSummary]:
+        summaries = (ResultSummary(_key(item), result_of(_MISSING_REASON | item)) for item in self._candidates(query))
+        return (summary for summary in summaries if query.matches(summary.result))
+
+    def load(self, keys: Iterable[ResultKey]) -> dict[ResultKey, Result]:
+        wanted = dict.fromkeys(keys)
+        return {_key(item): result_of(item) for item in self._get_items(wanted) if _key(item) in wanted}
+
+    def case_of(self, result: Result) -> Case:
+        cases = self._cases()
+        if not result.source or not cases.is_case_uri(result.source):
+            raise CaseError("the deployment kept no copy of it")
+        try:
+            text = cases.read(result.source)
+        except ClientError as error:
+            raise CaseError(f"S3 answered {error.response['Error']['Code']}; allow s3:GetObject on cases/") from None
+        if cases.uri_of(text) != result.source:
+            raise CaseError("the stored copy has changed since it was judged")
+        case = cases.parse(text, "the stored case")
+        if isinstance(case, BadRow):
+            raise CaseError(case.reason.removeprefix("the stored case: "))
+        return case
+
+    def fetcher_for(self, case: Case) -> ImageFetcher:
+        """Allows only the buckets and hosts that the case names: no local path, and no redirect to another host."""
+        urls = [source for source in case.images if source[:8].lower() == "https://"]
+        buckets = frozenset(source.split("/")[2] for source in case.images if source[:5].lower() == "s3://")
+        hosts = frozenset(parse_url(url).netloc or "" for url in urls)
+        return ImageFetcher(lambda: self._cases().s3, Access(buckets, hosts))
+
+    def count_errors(self, series: Series, since: datetime) -> int:
+        values = {":key": outcome_key("error", series.rubric, series.agent), ":start": timestamp(since)}
+        pages = self.table.pages("outcome = :key AND judged_at >= :start", values, IndexName=BY_OUTCOME, Select="COUNT")
+        return sum(page["Count"] for page in pages)
+
+    def new_entries(self, series: Series, until: str) -> Iterator[SeriesEntry]:
+        """Yields the series' results after its cursor, up to and including the time `until`, oldest first."""
+        names = {f"#{name}": name for name in SeriesEntry.__annotations__}
+        items = self.table.query(
+            "series = :series AND #judged_at BETWEEN :start AND :until",
+            {":series": series.key, ":start": series.cursor + "0", ":until": until},  # "0": just after the cursor
+            IndexName=BY_TIME,
+            ProjectionExpression=", ".join(names),  # parsing the reply takes most of the monitor's time
+            ExpressionAttributeNames=names,
+        )
+        return (cast(SeriesEntry, from_dynamo(item)) for item in items)
+
+    def _candidates(self, query: ResultQuery) -> Iterable[Item]:
+        """Reads the narrowest key ranges that cover the query, newest first."""
+        if query.case_id is not None:
+            return _newest_first(self.table.query("pk = :case", {":case": case_key(query.case_id)}))
+        start = timestamp(query.since) if query.since else "0"
+        streams = []
+        for series in self.series.find(query.agent, query.rubric):
+            if series.active_until >= start:
+                keys = [outcome_key(outcome, series.rubric, series.agent) for outcome in _outcomes(query)]
+                streams += [self._read_index(BY_OUTCOME, "outcome", key, start) for key in keys]
+                streams += [] if keys else [self._read_index(BY_TIME, "series", series.key, start)]
+        return heapq.merge(*streams, key=_judged_at, reverse=True)
+
+    def _read_index(self, index: str, attribute: str, key: str, start: str) -> Iterator[Item]:
+        options: dict[str, Any] = {"ScanIndexForward": False, "PaginationConfig": {"PageSize": PAGE}}
+        values = {":key": key, ":start": start}
+        return self.table.query(f"{attribute} = :key AND judged_at >= :start", values, IndexName=index, **options)
+
+    def _get_items(self, keys: Iterable[ResultKey]) -> Iterator[Item]:
+        keys = iter(keys)
+        while page := list(islice(keys, PAGE)):
+            # An error that is rewritten meanwhile can be listed twice, and BatchGetItem refuses a repeated key.
+            unique = {(pk, sk): {"pk": {"S": pk}, "sk": {"S": sk}} for pk, sk, _ in page}
+            yield from _newest_first(self.table.get_all(list(unique.values())))
+
+
+def _outcomes(query: ResultQuery) -> list[str]:
+    return ["failed"] * query.failed + ["error"] * query.errors
+
+
+def _key(item: Item) -> ResultKey:
+    """Includes the time, because a newer error replaces an older one under the same table key."""
+    return item["pk"]["S"], item["sk"]["S"], _judged_at(item)
+
+
+def _judged_at(item: Item) -> str:
+    return str(item["judged_at"]["S"])
+
+
+def _newest_first(items: Iterable[Item]) -> list[Item]:
+    return sorted(items, key=_judged_at, reverse=True)

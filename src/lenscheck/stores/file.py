@@ -1,0 +1,64 @@
+"""Results in a JSON Lines file, as `run --json` and `Report.save` write it. Their cases may be in PATH.cases."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from lenscheck.cases import Case, case_or_bad_row, parse_json
+from lenscheck.errors import CaseError, SetupError
+from lenscheck.results import Result
+from lenscheck.results.files import read_results
+from lenscheck.results.query import ResultQuery
+from lenscheck.stores.local_cases import LocalCases
+from lenscheck.stores.store import ResultKey, ResultSummary
+
+
+class FileStore(LocalCases):
+    """A `ResultStore` that reads its file once, when it is opened."""
+
+    def __init__(self, path: Path) -> None:
+        results = sorted(read_results(path), key=lambda result: result.judged_at, reverse=True)
+        if not results:
+            raise CaseError(f"{path} holds no results; save the output of `lenscheck run FILE --json` in it")
+        super().__init__(read_saved_cases(path))
+        self.name = path.name
+        self._results: dict[ResultKey, Result] = {(str(number),): result for number, result in enumerate(results)}
+
+    def find(self, query: ResultQuery) -> Iterator[Result]:
+        return (summary.result for summary in self.summaries(query))
+
+    def summaries(self, query: ResultQuery) -> Iterator[ResultSummary]:
+        return (ResultSummary(key, result) for key, result in self._results.items() if query.matches(result))
+
+    def load(self, keys: Iterable[ResultKey]) -> dict[ResultKey, Result]:
+        return {key: self._results[key] for key in keys}
+
+
+def save_results(path: Path, results: Sequence[Result], cases: Sequence[Case]) -> None:
+    files = {result.source.rpartition("#")[0] for result in results if result.source}
+    if any(Path(file).resolve() == path.resolve() for file in files if file):
+        raise SetupError(f"saving to {path} would overwrite the cases; name another file")
+    _write_lines(path, (result.model_dump_json() for result in results))
+    if cases:
+        _write_lines(_cases_path(path), (json.dumps(case.to_row()) for case in cases))
+
+
+def read_saved_cases(results_file: Path) -> list[Case]:
+    """Skips a damaged line: a report then says that its case cannot be shown."""
+    if not (path := _cases_path(results_file)).is_file():
+        return []
+    with path.open(encoding="utf-8", errors="replace") as lines:
+        cases = (case_or_bad_row(parse_json(line), ".", str(path)) for line in lines)
+        return [case for case in cases if isinstance(case, Case)]
+
+
+def _cases_path(results_file: Path) -> Path:
+    return Path(f"{results_file}.cases")
+
+
+def _write_lines(path: Path, lines: Iterable[str]) -> None:
+    try:
+        with path.open("w", encoding="utf-8", newline="\n") as file:
+            file.writelines(f"{line}\n" for line in lines)
+    except OSError as error:
+        raise SetupError(f"{path} cannot be written ({error.strerror}); choose another place") from None

@@ -1,0 +1,50 @@
+"""The interface through which commands read results, wherever they are stored."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple, Protocol
+
+from lenscheck.cases import Case
+from lenscheck.media import ImageFetcher
+from lenscheck.results import Result
+from lenscheck.results.query import ResultQuery
+
+ResultKey = tuple[str, ...]  # only the store that made a key can interpret it
+
+
+class ResultSummary(NamedTuple):
+    """A result that is complete enough to count and to match with a query.
+
+    Its reason, issues, usage, source and metadata may be missing. `ResultStore.load` returns them, given `key`.
+    """
+
+    key: ResultKey
+    result: Result
+
+
+class CaseSource(Protocol):
+    """Finds the case that a result is about. Safe to call from several threads."""
+
+    @property
+    def verifies_text(self) -> bool:
+        """Whether `case_of` guarantees the text that was judged. If not, only the result's `case_hash` can tell."""
+
+    def case_of(self, result: Result) -> Case:
+        """Raises CaseError, with the reason, if the case cannot be found."""
+
+    def fetcher_for(self, case: Case) -> ImageFetcher:
+        """Returns a fetcher for the images of a case that `case_of` returned."""
+
+
+class ResultStore(CaseSource, Protocol):
+    @property
+    def name(self) -> str:
+        """What to call the store in a title or a message."""
+
+    def find(self, query: ResultQuery) -> Iterator[Result]:
+        """Yields the matching results, newest first."""
+
+    def summaries(self, query: ResultQuery) -> Iterator[ResultSummary]:
+        """Like `find`, but cheaper when most results are only counted."""
+
+    def load(self, keys: Iterable[ResultKey]) -> dict[ResultKey, Result]:
+        """Returns complete results. One that was replaced or deleted since its summary was read is left out."""
