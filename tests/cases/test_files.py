@@ -155,7 +155,7 @@ def test_json_holds_a_case_a_list_or_an_experiment(read, document):
         ("csv", "image,response,Response\n", 'two columns named "response"'),
         pytest.param("csv", HEADER + 'a",b,"c\n' * 200, "unmatched quotation mark", id="quotes"),
         ("json", "\n\n[\n{,}]", "line 4, column 2"),
-        ("json", "{}\n{}\n", r"one a line in a \.jsonl file"),
+        ("json", "{}\n{}\n", r"one per line in a \.jsonl file"),
         ("jsonl", "[\n{}\n]", r"end its name in \.json"),
         ("xlsx", "PK", "not a case file"),
     ],

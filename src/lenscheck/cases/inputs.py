@@ -28,7 +28,7 @@ class InputRow(NamedTuple):
 
 def input_rows(cases: Cases) -> Iterator[InputRow]:
     if isinstance(cases, str | os.PathLike):
-        yield from (InputRow(*placed) for placed in CaseFile(Path(cases)).placed_rows())
+        yield from (InputRow(*row) for row in CaseFile(Path(cases)).rows_with_source())
         return
     for number, case in enumerate([cases] if isinstance(cases, Case | Mapping) else cases, 1):
         fields: Any = case

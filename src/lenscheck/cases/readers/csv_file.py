@@ -1,4 +1,4 @@
-"""Rows of a CSV file, as spreadsheets save it."""
+"""Reads a CSV or TSV file, as spreadsheets save it."""
 
 import csv
 import json
@@ -8,35 +8,37 @@ from collections.abc import Iterator
 from itertools import chain, islice, product
 from typing import Any, TextIO
 
+from lenscheck.cases.readers.reader import Rows, TextReader
 from lenscheck.cases.rows import FIELDS, STRANDS_NAMES, field_name
 from lenscheck.errors import CaseError
 from lenscheck.limits import MAX_CASE_FILE_BYTES
 from lenscheck.text.messages import quoted
 
-GUARDED = "_guarded"  # this column marks a sheet of ours, in which a leading apostrophe only keeps a cell as text
+GUARDED = "_guarded"  # this column marks a sheet that lenscheck wrote, where a leading apostrophe only means text
 DELIMITERS = ",;\t|"
 LINES_ABOVE_HEADER = 20
 MOST_REREADS = 100  # bounds the time spent on a file that is full of unmatched quotation marks
-NO_LABEL = ("", "-", "na", "n/a", "#n/a", "nan", "null")  # as people, Excel, R and pandas leave a cell unfilled
+NO_LABEL = ("", "-", "na", "n/a", "#n/a", "nan", "null")  # how people, Excel, R and pandas mark an empty cell
 NESTED_COLUMN = re.compile(r"(?:(label)s?[._:\s]+|(metadata)\.)(.+)", re.IGNORECASE)
 
 
-def sheet_rows(text: TextIO) -> Iterator[tuple[int, Any]]:
-    """Each row with the line that it starts on. A row that cannot be read comes as its CaseError."""
-    csv.field_size_limit(MAX_CASE_FILE_BYTES)  # a cell may hold a data URL
-    head = list(islice(text, LINES_ABOVE_HEADER + 1))
-    if not "".join(head).strip():
-        return
-    above, delimiter = _find_header(head)
-    header = _read_header(head[above], delimiter)
-    for line, cells in _records(chain(head[above:], text), above + 1, delimiter):
-        try:
-            if isinstance(cells, CaseError):
-                raise cells
-            if any(cell.strip() for cell in cells) and [cell.strip() for cell in cells] != header:
-                yield line, _row(header, cells)
-        except CaseError as error:
-            yield line, error
+class CsvReader(TextReader):
+    def parse(self, text: TextIO) -> Rows:
+        """Numbers each row by the line that it starts on."""
+        csv.field_size_limit(MAX_CASE_FILE_BYTES)  # a cell may hold a data URL
+        head = list(islice(text, LINES_ABOVE_HEADER + 1))
+        if not "".join(head).strip():
+            return
+        above, delimiter = _find_header(head)
+        header = _read_header(head[above], delimiter)
+        for line, cells in _records(chain(head[above:], text), above + 1, delimiter):
+            try:
+                if isinstance(cells, CaseError):
+                    raise cells
+                if any(cell.strip() for cell in cells) and [cell.strip() for cell in cells] != header:
+                    yield line, _row(header, cells)
+            except CaseError as error:
+                yield line, error
 
 
 def _records(lines: Iterator[str], line: int, delimiter: str) -> Iterator[tuple[int, list[str] | CaseError]]:
