@@ -26,10 +26,10 @@ def _ingest_record(record: SQSRecord) -> None:
 
 
 def _back_off(record: SQSRecord) -> None:
-    """Left to the queue's visibility timeout, a passing fault would hold the file for an hour and a half."""
+    """Retries sooner than the queue's visibility timeout, which would delay the file by an hour and a half."""
     sqs = environment().sqs
     wait = min(LONGEST_WAIT_SECONDS, FIRST_WAIT_SECONDS * 4 ** (int(record.attributes.approximate_receive_count) - 1))
-    with suppress(BotoCoreError, ClientError):  # the log must name the first fault, and the file comes again anyway
+    with suppress(BotoCoreError, ClientError):  # the log must name the first fault, and SQS redelivers the file anyway
         url = sqs.get_queue_url(QueueName=record.event_source_arn.rpartition(":")[2])["QueueUrl"]
         sqs.change_message_visibility(QueueUrl=url, ReceiptHandle=record.receipt_handle, VisibilityTimeout=wait)
 

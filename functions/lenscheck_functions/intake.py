@@ -1,4 +1,4 @@
-"""Turns an uploaded case file into one message a case."""
+"""Turns an uploaded case file into one message per case."""
 
 import json
 import shutil
@@ -39,7 +39,7 @@ class UploadedFile:
 
 
 def uploaded_files(body: str) -> list[UploadedFile]:
-    """The case files that an S3 notification or an EventBridge event tells of. An s3:TestEvent has none."""
+    """Returns the case files named in an S3 notification or an EventBridge event. An s3:TestEvent has none."""
     event = json.loads(body)
     if event.get("detail-type") == "Object Created":
         # EventBridge does not encode the key, and a notification does.
@@ -56,7 +56,7 @@ def uploaded_files(body: str) -> list[UploadedFile]:
 
 def ingest(file: UploadedFile, env: Environment) -> None:
     if file.bucket == env.bucket and not file.key.startswith(INBOX):
-        return  # an EventBridge rule on the whole bucket also tells of the cases that lenscheck itself stores
+        return  # an EventBridge rule on the whole bucket also reports the cases that lenscheck itself stores
     new_errors: list[str] = []
 
     def body_for(case: Case | BadRow) -> str | None:

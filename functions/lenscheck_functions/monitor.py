@@ -17,14 +17,14 @@ from lenscheck_functions.environment import Environment, environment, logger
 from lenscheck_functions.faults import faults_reported
 
 SECONDS_TO_FINISH = 20
-QUEUED_FOR_EACH_JUDGE = 150  # over a minute's work, yet too little to hold up new cases for long
+QUEUED_PER_JUDGE = 150  # over a minute's work, yet too little to hold up new cases for long
 
 
 def _release_waiting_cases(env: Environment, stop_at: float) -> None:
     waiting, _ = queue_depth(env.sqs, env.waiting_queue_url)
     if not waiting:
         return
-    room = QUEUED_FOR_EACH_JUDGE * env.settings.stack.max_concurrency - queue_depth(env.sqs, env.queue_url)[0]
+    room = QUEUED_PER_JUDGE * env.settings.stack.max_concurrency - queue_depth(env.sqs, env.queue_url)[0]
     turns = takewhile(lambda _: time.time() < stop_at, range(0, min(waiting, room), 10))
     moved = sum(in_order(lambda _: move(env.sqs, env.waiting_queue_url, env.queue_url, 10), turns, 8))
     logger.info("waiting cases released", extra={"cases": moved})

@@ -21,7 +21,7 @@ def redriven(pipeline, *options):
 
 
 @pytest.mark.parametrize("settings", [{}, {"model": OTHER_MODEL}], ids=["access granted", "model changed"])
-def test_mended_deployment_gives_scores_and_leaves_no_error(pipeline, settings):
+def test_fixed_deployment_gives_scores_and_leaves_no_error(pipeline, settings):
     pipeline.bedrock.script = lambda call: Reply.error("AccessDeniedException")
     pipeline.upload("inbox/cases.jsonl", pipeline.case())
     pipeline.drain()

@@ -73,7 +73,7 @@ def _shuffled_cases(summaries: Iterable[ResultSummary]) -> list[list[ResultKey]]
 
 
 def _save(image: ImageFile, folder: Path) -> str:
-    """The name is ours, and the extension is that of the content: a person will double-click this file."""
+    """Names the file by its hash, with the extension that its content calls for, because a person will open it."""
     try:
         extension = str(Image.open(io.BytesIO(image.data)).format).lower().replace("mpo", "jpeg")
     except (OSError, Image.DecompressionBombError):
@@ -85,7 +85,7 @@ def _save(image: ImageFile, folder: Path) -> str:
 
 
 def _guarded(text: str) -> str:
-    """On saving, a spreadsheet would turn 84.20 into 84.2 and reformat dates, and then the case would be another."""
+    """Adds an apostrophe where a spreadsheet would change the case on saving, as it does to 84.20 and to dates."""
     changeable = len(text) < 40 and text[:1] not in "{[" and re.search(r"\d|^\s*(true|false)\s*$", text, re.IGNORECASE)
     return f"'{text}" if changeable or text.startswith(("'", " ")) else text
 

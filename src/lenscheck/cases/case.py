@@ -18,7 +18,7 @@ from lenscheck.text.hashing import digest
 LONGEST_INTEGER_BITS = 14_000  # Python refuses to write out an integer of over 4,300 digits
 
 Name = Annotated[str, Field(max_length=limits.MAX_NAME_CHARACTERS)]
-# True and false stay what they are, because on a scale of 1-5 a pass must not be read as 1.
+# True and false stay booleans, because on a scale of 1-5 a pass must not be read as 1.
 Label = Annotated[
     FiniteFloat, WrapValidator(lambda label, as_number: label if isinstance(label, bool) else as_number(label))
 ]
@@ -31,14 +31,14 @@ def as_text(value: Any) -> str:
 
 
 def is_blank(value: Any) -> bool:
-    """Null, an empty cell, or the NaN that pandas makes of one."""
+    """True for null, an empty cell, and the NaN that pandas uses for an empty cell."""
     if isinstance(value, str):
         return not value.strip()
     return value is None or (isinstance(value, float) and math.isnan(value))
 
 
 def plain(value: Any, depth: int = 0) -> Any:
-    """The value as strict JSON can hold it."""
+    """Converts a value to one that strict JSON can hold."""
     if depth > limits.MAX_NESTING:
         raise ValueError(f"it is nested over {limits.MAX_NESTING} levels deep; flatten it")
     if isinstance(value, str):
@@ -91,24 +91,24 @@ class Case(BaseModel, frozen=True, extra="forbid"):
 
     @model_validator(mode="before")
     @classmethod
-    def _blank_is_absent(cls, given: Any) -> Any:
-        """Only a response may be empty: that is an answer, and is judged."""
+    def _drop_blank_fields(cls, given: Any) -> Any:
+        """Drops blank fields. An empty response is kept, because it is an answer and is judged."""
         if not isinstance(given, Mapping):
             return given
         return {name: value for name, value in given.items() if name == "response" or not is_blank(value)}
 
     @field_validator("id", "agent", "version", mode="before")
     @classmethod
-    def _numbers_are_names_too(cls, name: Any, info: ValidationInfo) -> Any:
+    def _normalise_name(cls, name: Any, info: ValidationInfo) -> Any:
         if isinstance(name, float) and name.is_integer() and info.field_name == "id":
             name = int(name)
         name = plain(name)
-        # macOS writes an accent as a character of its own, which would make two agents of one.
+        # macOS writes an accent as a character of its own, which would split one agent into two.
         return unicodedata.normalize("NFC", str(name).strip()) if isinstance(name, str | int | float) else name
 
     @field_validator("instruction", "context", "response", "reference", mode="before")
     @classmethod
-    def _text_within_limits(cls, value: Any) -> Any:
+    def _check_text_length(cls, value: Any) -> Any:
         value = plain(value)
         if (length := len(as_text(value))) > limits.MAX_TEXT_CHARACTERS:
             raise ValueError(
@@ -123,7 +123,7 @@ class Case(BaseModel, frozen=True, extra="forbid"):
 
     @field_validator("rubrics", mode="before")
     @classmethod
-    def _one_rubric_or_many(cls, rubrics: Any) -> Any:
+    def _list_rubrics(cls, rubrics: Any) -> Any:
         if rubrics is None:
             return None
         listed = plain(rubrics if isinstance(rubrics, list | tuple) else [rubrics])
@@ -132,7 +132,7 @@ class Case(BaseModel, frozen=True, extra="forbid"):
         return listed or None
 
     @model_validator(mode="after")
-    def _has_an_image_and_an_id(self) -> Self:
+    def _check_images_and_set_id(self) -> Self:
         images = self._given_images()
         if not images and not self.text_only:
             raise ValueError('"image" is missing; add it, or set "text_only": true to judge without one')
@@ -161,7 +161,7 @@ class Case(BaseModel, frozen=True, extra="forbid"):
 
     @property
     def text_hash(self) -> str:
-        """Covers all that a verdict is about but the images. Labels and metadata are no part of that."""
+        """Hashes everything that a verdict depends on except the images. Labels and metadata are not included."""
         texts = [as_text(text) for text in (self.instruction, self.context, self.response, self.reference)]
         return digest(self.id, self.agent, self.version, texts)
 

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from lenscheck.cases import BadRow, Case, CaseFile, case_or_bad_row
-from lenscheck.cases.rows import STRANDS_NAMES, field_name
+from lenscheck.cases.case import Case
+from lenscheck.cases.files import CaseFile
+from lenscheck.cases.rows import STRANDS_NAMES, BadRow, case_or_bad_row, field_name
 
 Cases = str | os.PathLike[str] | Case | Mapping[str, Any] | Iterable[Case | Mapping[str, Any]]
 

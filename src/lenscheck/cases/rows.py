@@ -1,4 +1,4 @@
-"""Makes a case of one row, under whichever accepted names its fields go."""
+"""Builds a case from one row, accepting the alternative names of its fields."""
 
 import posixpath
 import re
@@ -23,13 +23,13 @@ STRANDS_NAMES = {
     "actual_output": "response",
     "expected_output": "reference",
 }
-# Not accepted, since a guess could judge the wrong text, but named when the field that they resemble is missing.
+# Not accepted, because a guess could judge the wrong text. They are pointed out when the real field is missing.
 LOOKALIKES = {
     "image": ("images", "img", "image_path", "image_url", "file", "path", "media"),
     "instruction": ("prompt", "question", "query", "input"),
     "response": ("answer", "output", "prediction", "completion"),
 }
-# Spelt much like a field, but usually meant as they are.
+# Spelt much like a field, but usually not a misspelling of it.
 ORDINARY_COLUMNS = ("label", "content", "idx", "ids")
 UNREADABLE = "_unreadable"  # how `submit` passes on a row that it could not read
 URL = re.compile(r"data:|[a-z][a-z0-9+.-]+://", re.IGNORECASE)
@@ -37,7 +37,7 @@ URL = re.compile(r"data:|[a-z][a-z0-9+.-]+://", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class BadRow:
-    """A row that is no case. It becomes an error result, under its own id and agent where those can be read."""
+    """An invalid row. It becomes an error result, with the row's own id and agent if those can be read."""
 
     reason: str
     source: str
@@ -54,7 +54,7 @@ def case_from(row: Any, folder: str, source: str | None = None) -> Case:
     if not isinstance(row, Mapping):
         shown = quoted(row, 40) if isinstance(row, str) else "a list" if isinstance(row, list) else "a bare value"
         raise CaseError(f'{shown} is not a case; write {{"image": ..., "instruction": ..., "response": ...}}')
-    fields, unknown = _sorted_fields(row)
+    fields, unknown = _split_fields(row)
     _refuse_misspelling(fields, unknown)
     if "response" not in fields:
         raise CaseError('"response" is missing; add what the agent answered')
@@ -65,13 +65,15 @@ def case_from(row: Any, folder: str, source: str | None = None) -> Case:
     if isinstance(labels := given.get("labels"), Mapping):
         given["labels"] = {name: label for name, label in labels.items() if not is_blank(label)}
     images = given.get("image", [])
-    given["image"] = [_written_source(image) for image in (images if isinstance(images, list | tuple) else [images])]
+    given["image"] = [
+        _clean_source(image) for image in (images if isinstance(images, list | tuple) else [images])
+    ]
     try:
         case = Case(**given, source=source)
     except ValidationError as error:
         raise CaseError(explain(error, FIELDS)) from None
     # Resolved after the id is made, so that moving a folder does not change its cases' ids.
-    sources = [_resolved(image, folder) for image in case.images]
+    sources = [_resolve_image(image, folder) for image in case.images]
     return case.model_copy(update={"image": sources[0] if len(sources) == 1 else sources})
 
 
@@ -84,7 +86,7 @@ def place_of(source: str) -> str:
 
 
 def case_or_bad_row(row: Any, folder: str, source: str) -> Case | BadRow:
-    """A row that could not be parsed comes as its CaseError."""
+    """`row` is a CaseError if it could not be parsed."""
     place = place_of(source)
     try:
         if isinstance(row, CaseError):
@@ -108,7 +110,7 @@ def _short_name(value: Any) -> str:
     return plain(value.strip()[:200]) if isinstance(value, str) else ""
 
 
-def _sorted_fields(row: Mapping[Any, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+def _split_fields(row: Mapping[Any, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     written: list[tuple[str, Any]] = []
     for key, value in row.items():
         if field_name(str(key)) == "input" and isinstance(value, Mapping):
@@ -149,7 +151,7 @@ def _refuse_misspelling(fields: Mapping[str, Any], unknown: Mapping[str, Any]) -
             raise CaseError(f'field {quoted(key)} is not known; did you mean "{meant}"? If not, move it to "metadata"')
 
 
-def _written_source(image: Any) -> Any:
+def _clean_source(image: Any) -> Any:
     if isinstance(image, Mapping) and "source" in image:  # Strands Evals' ImageData
         image = image["source"]
     if not isinstance(image, str):
@@ -160,7 +162,7 @@ def _written_source(image: Any) -> Any:
     return image if URL.match(image) else image.replace("\\", "/")
 
 
-def _resolved(image: str, folder: str) -> str:
+def _resolve_image(image: str, folder: str) -> str:
     if image.lower().startswith("file:///"):
         return unquote(image[len("file://") :])
     if URL.match(image):

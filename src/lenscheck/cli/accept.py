@@ -7,15 +7,15 @@ from lenscheck.cli.terminal import say
 
 
 def accept(
-    agent: Annotated[str, typer.Option(metavar="NAME", help="The agent whose quality has changed for good.")],
+    agent: Annotated[str, typer.Option(metavar="NAME", help="The agent whose quality has changed permanently.")],
     rubric: options.Rubric = None,
     stack: options.Stack = options.DEFAULT_STACK,
     local: options.Local = None,
 ) -> None:
     """End an agent's alarm, and learn a new baseline.
 
-    Use it when the agent's quality has changed for good. Without --rubric it applies to the rubrics in alarm or, if
-    none is, to all that are watched.
+    Use it when the agent's quality has changed permanently. Without --rubric it applies to the rubrics in alarm or,
+    if none is, to all that are watched.
     """
     from lenscheck.cloud.deployment import Deployment
     from lenscheck.monitoring.accept import accept_new_baseline
@@ -27,6 +27,6 @@ def accept(
         if state.watch.target is None:
             say(f"{agent} learns a new {name} baseline from its next {LEARNING_VERDICTS} verdicts.")
         else:
-            say(f"{agent} starts anew on {name}, but is still held to alarms.target; change that and deploy.")
+            say(f"{agent} has its {name} alarm reset, but alarms.target still applies; change that and deploy.")
         if state.watch.floor is not None:
             say(f"The floor of {state.watch.floor:.0%} still applies.")

@@ -7,7 +7,7 @@ def redrive(
 ) -> None:
     """Try errors and dead letters again.
 
-    Only what has no score is paid for. --since narrows the errors; every dead letter is retried.
+    Rubrics that already have a score are not paid for again. --since narrows the errors; every dead letter is retried.
     """
     from lenscheck.cli.times import parse_since
     from lenscheck.cloud.deployment import Deployment
@@ -18,4 +18,4 @@ def redrive(
     done = redrive_errors(Deployment.find(stack, local), errors)
     say(f"Queued again: {done.cases:,} cases with errors, and {done.dead_letters:,} dead letters.")
     if done.unreadable:
-        say(f"Left alone: {done.unreadable:,} rows or files that could not be read, which only a new upload can mend.")
+        say(f"Left alone: {done.unreadable:,} rows or files that could not be read. Fix them and upload them again.")

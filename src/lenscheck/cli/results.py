@@ -27,7 +27,7 @@ def results(
         int | None, typer.Option(min=1, metavar="N", help=f"At most this many. Without it, a table shows {SHOWN}.")
     ] = None,
     as_json: options.Json = False,
-    as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV, one result a row.")] = False,
+    as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV, one result per row.")] = False,
     sample: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Draw N cases at random, for labelling.")
     ] = None,

@@ -65,7 +65,7 @@ def _unscored_text(one: "SeriesStatus") -> str:
 
 
 def _print_series(listed: list["SeriesStatus"], corrected: list["Corrected"]) -> None:
-    """A table for each agent, so that it fits 80 columns. `corrected` is empty without a calibration."""
+    """Prints one table per agent, to fit 80 columns. `corrected` is empty without a calibration."""
     from lenscheck.cli.tables import with_whole_rubrics
 
     rate_columns = ["pass rate (95%)", "corrected"] if corrected else ["pass rate (95%)"]

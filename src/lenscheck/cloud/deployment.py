@@ -58,7 +58,7 @@ class Deployment:
                 f'there is no stack "{name}" in {cloudformation.meta.region_name}; '
                 "run `lenscheck deploy`, or check --stack and the Region"
             ) from None
-        # By description, because inside a user's own stack the outputs' keys are not ours to choose.
+        # Found by description, because CDK generates the outputs' keys when the construct is in a user's own stack.
         ours = [one for one in stack.get("Outputs", []) if one.get("Description", "").startswith(OUTPUT_PREFIX)]
         outputs = {one["Description"].removeprefix(OUTPUT_PREFIX): one["OutputValue"] for one in ours}
         if not outputs:

@@ -11,26 +11,26 @@ from lenscheck.results.query import ResultQuery
 
 
 @dataclass
-class Redrive:
+class RedriveCounts:
     cases: int = 0
     dead_letters: int = 0
     unreadable: int = 0
 
 
-def redrive(deployment: Deployment, errors: ResultQuery) -> Redrive:
+def redrive(deployment: Deployment, errors: ResultQuery) -> RedriveCounts:
     sqs, cases = deployment.client("sqs"), deployment.cases
     now = timestamp(datetime.now(UTC))
-    done = Redrive()
+    counts = RedriveCounts()
     sources = set()
     for error in deployment.store.find(errors):
         if error.rubric != WHOLE_CASE and error.source and cases.is_case_uri(error.source):
             sources.add(error.source)
         else:
-            done.unreadable += 1
+            counts.unreadable += 1
     unsent = set(sources)
 
     def as_retry(body: str) -> str:
-        """A dead letter and its errors are one case. Sent twice, a lasting fault would multiply the dead letters."""
+        """Sends one message for a dead letter and its errors, or a lasting fault would multiply the dead letters."""
         source = source_of(body, cases)
         unsent.discard(source)
         return pointer(source, now) if source in sources else body
@@ -39,9 +39,9 @@ def redrive(deployment: Deployment, errors: ResultQuery) -> Redrive:
         (deployment.dead_letter_queue_url, deployment.queue_url, as_retry),
         (deployment.intake_dead_letter_queue_url, deployment.intake_queue_url, lambda body: body),
     ):
-        # No more than were there at first, since a fault that persists sends them straight back.
-        done.dead_letters += move(sqs, dead, live, queue_depth(sqs, dead)[0], rewrite)
+        # Moves only as many as were there at first, because a lasting fault sends them straight back.
+        counts.dead_letters += move(sqs, dead, live, queue_depth(sqs, dead)[0], rewrite)
     for batch in batches(pointer(source, now) for source in unsent):
         send_batch(sqs, deployment.queue_url, batch)
-    done.cases = len(sources)
-    return done
+    counts.cases = len(sources)
+    return counts

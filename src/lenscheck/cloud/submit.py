@@ -16,7 +16,7 @@ from lenscheck.errors import CaseError
 from lenscheck.media import ImageFetcher
 
 WORKERS = 8
-Rows = Iterable[Case | BadRow]
+CasesOrBadRows = Iterable[Case | BadRow]
 
 
 @dataclass
@@ -26,8 +26,10 @@ class Upload:
     bad_rows: list[BadRow] = field(default_factory=list)
 
 
-def upload(file: Path, deployment: Deployment, watch: Callable[[Rows, int], Rows] = lambda rows, total: rows) -> Upload:
-    """Images go first, named by their content, so a later upload never changes what an earlier case showed."""
+def upload(
+    file: Path, deployment: Deployment, progress: Callable[[CasesOrBadRows, int], CasesOrBadRows] = lambda rows, _: rows
+) -> Upload:
+    """Uploads the images first, named by their content, so a later upload never changes an earlier case's image."""
     cases = CaseFile(Path(file))
     s3 = deployment.client("s3")
     fetcher = ImageFetcher(lambda: s3)
@@ -52,7 +54,7 @@ def upload(file: Path, deployment: Deployment, watch: Callable[[Rows, int], Rows
     done = Upload()
     with tempfile.TemporaryFile() as rewritten:
         line = 1
-        for case in watch(in_order(with_images_uploaded, cases, WORKERS), len(cases)):
+        for case in progress(in_order(with_images_uploaded, cases, WORKERS), len(cases)):
             if isinstance(case, BadRow):
                 done.bad_rows.append(case)
                 cause = case.reason.removeprefix(f"{place_of(case.source)}: ")

@@ -92,14 +92,14 @@ class Report:
         if not allow_errors and (errors := sum(tally.errors for tally in tallies.values())):
             problems.append(f"results that are errors: {errors:,}")
         if problems:
-            wrong = self._wrong() or [result for result in self.results if result.status == "skipped"]
+            wrong = self._failures_and_errors() or [result for result in self.results if result.status == "skipped"]
             wrong.sort(key=lambda result: (not gates.get(result.rubric), result.status == "error"))
             lines = [f"{one.case_id}, {one.rubric}, {outcome_text(one)}: {reason_text(one)}" for one in wrong[:SHOWN]]
             raise AssertionError(printable("\n".join([*problems, "", *lines, _more(wrong)]).strip()))
 
     def __repr__(self) -> str:
         console = Console(file=(text := io.StringIO()), width=WIDTH, color_system=None, force_jupyter=False)
-        if wrong := self._wrong():
+        if wrong := self._failures_and_errors():
             console.print(results_table(wrong[:SHOWN]))
             console.print(_more(wrong))
         console.print(tallies_table(self.rubrics))
@@ -110,7 +110,7 @@ class Report:
     def _repr_html_(self) -> str:
         return f'<pre style="white-space: pre; overflow-x: auto">{html.escape(repr(self))}</pre>'
 
-    def _wrong(self) -> list[Result]:
+    def _failures_and_errors(self) -> list[Result]:
         return [result for result in self.results if result.passed is False or result.status == "error"]
 
 

@@ -8,7 +8,7 @@ from lenscheck.text.messages import quoted, suggestion
 
 
 def accept_new_baseline(index: SeriesIndex, agent: str, rubric: str | None) -> dict[str, SeriesState]:
-    """Starts the agent's detectors anew: that of `rubric`, or else those in alarm, or else all."""
+    """Resets the detector of `rubric`. Without one, resets those in alarm, or all of them if none is in alarm."""
     for _ in range(5):  # the monitor may write in between
         states = {series: SeriesState.model_validate_json(series.state) for series in index.find(agent, rubric)}
         watched = {series: state for series, state in states.items() if state.watch}

@@ -13,7 +13,7 @@ PROOF_STANDARD_ERRORS = 3
 
 
 @dataclass
-class Counts:
+class PassCounts:
     passed: int = 0
     total: int = 0
 
@@ -28,15 +28,15 @@ class Counts:
 
 @dataclass
 class Cusum:
-    """Sums the log-likelihood ratio of a fall against no fall, and forgets it whenever it goes below zero."""
+    """Sums the log-likelihood ratio of a fall against no fall, and resets the sum when it goes below zero."""
 
     evidence: float = 0
     in_alarm: bool = False
     since: str | None = None
-    run: Counts = field(default_factory=Counts)  # the verdicts since it was last at rest
+    run: PassCounts = field(default_factory=PassCounts)  # the verdicts since the evidence was last zero
 
-    def step(self, passed: int, total: int, expected: float, fall: float, began: str) -> Counts | None:
-        """Gives the verdicts of a run that has come to rest without an alarm."""
+    def step(self, passed: int, total: int, expected: float, fall: float, began: str) -> PassCounts | None:
+        """Adds one step's verdicts. If the evidence returns to zero without an alarm, returns that run's counts."""
         expected = min(max(expected, 1e-9), 0.995)
         fallen = max(expected - fall, expected / 2)
         self.evidence += passed * math.log(fallen / expected)
@@ -48,14 +48,14 @@ class Cusum:
             self.evidence, self.in_alarm = THRESHOLD, True
         if self.evidence > 0:
             return None
-        ordinary = None if self.in_alarm else self.run
-        self.evidence, self.in_alarm, self.since, self.run = 0, False, None, Counts()
-        return ordinary
+        normal_run = None if self.in_alarm else self.run
+        self.evidence, self.in_alarm, self.since, self.run = 0, False, None, PassCounts()
+        return normal_run
 
 
 @dataclass
 class Detector:
-    learned: Counts = field(default_factory=Counts)
+    learned: PassCounts = field(default_factory=PassCounts)
     proven: float = 0
     drop: Cusum = field(default_factory=Cusum)
     under_floor: Cusum = field(default_factory=Cusum)
@@ -71,7 +71,7 @@ class Detector:
     def baseline(self, target: float | None) -> float | None:
         if target is not None or self.learning:
             return target
-        # It never falls below a rate that the agent has proven, or a slow slide would drag it along.
+        # Never below a rate that the agent has proven, or the baseline would follow a slow decline.
         return max(self.proven, wilson(self.learned.passed, self.learned.total, z=1)[0])
 
     def observe(self, verdicts: list[bool], began: str, target: float | None, floor: float | None) -> None:
@@ -83,11 +83,11 @@ class Detector:
             self._learn(sum(verdicts[:wanted]), len(verdicts[:wanted]))
             verdicts = verdicts[wanted:]
         baseline = self.baseline(target)
-        # Whole runs are learned, not only the steps at rest: those are mostly passes, and would flatter the agent.
+        # Learns from whole runs. The steps at zero evidence alone are mostly passes, and would raise the baseline.
         if verdicts and baseline is not None:
-            ordinary = self.drop.step(sum(verdicts), len(verdicts), baseline, FALL, began)
-            if ordinary and target is None:
-                self._learn(ordinary.passed, ordinary.total)
+            normal_run = self.drop.step(sum(verdicts), len(verdicts), baseline, FALL, began)
+            if normal_run and target is None:
+                self._learn(normal_run.passed, normal_run.total)
 
     def _learn(self, passed: int, total: int) -> None:
         self.learned.add(passed, total)

@@ -17,13 +17,13 @@ OTHER_AGENTS = "(other)"
 
 
 def dimension_value(name: str) -> str:
-    """CloudWatch takes printable ASCII only. A hash keeps apart the names that this makes alike."""
+    """CloudWatch takes printable ASCII only. A hash separates names that would otherwise become the same."""
     safe = re.sub(r"[^ -~]", "?", name)[:200].strip()
     return name if safe == name and name not in ("", OTHER_AGENTS) else f"{safe}~{digest(name, length=8)}"
 
 
 class AgentSlots:
-    """Only the first agents of each month get metrics of their own, since CloudWatch bills each metric by the month."""
+    """Gives only the first agents of each month their own metrics, because CloudWatch bills per metric and month."""
 
     def __init__(self, table: Table, slots: int) -> None:
         self._table = table
@@ -41,7 +41,7 @@ class AgentSlots:
 
 
 def emit(deployment: str, values: Mapping[str, Iterable[float] | float], **dimensions: str) -> None:
-    # A store of its own: all of Powertools' `Metrics` objects share one.
+    # Not Powertools' `Metrics`, whose instances all share their data.
     metrics = EphemeralMetrics(namespace=NAMESPACE)
     for name, value in {"Deployment": deployment, **dimensions}.items():
         metrics.add_dimension(name, value)

@@ -26,14 +26,14 @@ def _one_line(text: str, length: int) -> str:
     return clipped(" ".join(text.split()), length)
 
 
-def _who(series: Series, state: SeriesState) -> str:
+def _agent_text(series: Series, state: SeriesState) -> str:
     agent = f"agent {json.dumps(series.agent, ensure_ascii=False)}"
     return f"{agent}, version {_one_line(state.agent_version, 100)}," if state.agent_version else agent
 
 
 def _failure(result: Result) -> str:
-    unsaid = "; ".join(issue for issue in result.issues if issue not in result.reason)
-    faulted = f" Faulted: {_one_line(unsaid, 300)}" if unsaid else ""
+    extra_issues = "; ".join(issue for issue in result.issues if issue not in result.reason)
+    faulted = f" Faulted: {_one_line(extra_issues, 300)}" if extra_issues else ""
     return f"- {_one_line(result.case_id, 200)}: {_one_line(result.reason, 600)}{faulted}"
 
 
@@ -48,10 +48,10 @@ def drop_notice(series: Series, state: SeriesState, failures: Sequence[Result], 
         )
     elif watch.target is not None:
         before = f"a target of {watch.target:.1%}"
-    selection = f"--agent {shlex.quote(_one_line(series.agent, 2000))} --rubric {shlex.quote(series.rubric)}"
-    selection += f" --stack {stack}" if stack else ""
+    flags = f"--agent {shlex.quote(_one_line(series.agent, 2000))} --rubric {shlex.quote(series.rubric)}"
+    flags += f" --stack {stack}" if stack else ""
     lines = [
-        f"The {series.rubric} of {_who(series, state)} has dropped.",
+        f"The {series.rubric} of {_agent_text(series, state)} has dropped.",
         f"Before: {before}",
         f"Now: {cusum.run.rate or 0:.1%} ({cusum.run.passed:,} of {cusum.run.total:,} passed)",
         f"Since: {str(cusum.since)[:19]}Z",
@@ -60,21 +60,21 @@ def drop_notice(series: Series, state: SeriesState, failures: Sequence[Result], 
         "Recent failures:",
         *map(_failure, failures),
         "",
-        f"See them all: lenscheck results {selection} --failed",
+        f"See them all: lenscheck results {flags} --failed",
     ]
     if detector.drop.in_alarm and watch.target is None:
-        lines.append(f"If this is the new normal: lenscheck accept {selection}")
+        lines.append(f"If this is the new normal: lenscheck accept {flags}")
     return Notice(_subject(f"{series.rubric} dropped for {series.agent}"), "\n".join(lines))
 
 
 def recovery_notice(series: Series, state: SeriesState) -> Notice:
-    message = f"The {series.rubric} of {_who(series, state)} has recovered."
+    message = f"The {series.rubric} of {_agent_text(series, state)} has recovered."
     return Notice(_subject(f"{series.rubric} recovered for {series.agent}"), message)
 
 
 def restart_notice(series: Series, state: SeriesState) -> Notice:
     message = (
-        f"The {series.rubric} alarm of {_who(series, state)} has ended without a recovery: a new baseline was "
+        f"The {series.rubric} alarm of {_agent_text(series, state)} has ended without a recovery: a new baseline was "
         "accepted, or the judge, the rubric or the alarm's settings changed."
     )
     return Notice(_subject(f"{series.rubric} starts a new baseline for {series.agent}"), message)

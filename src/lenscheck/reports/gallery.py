@@ -1,4 +1,4 @@
-"""The pictures of one report: each image drawn once, and all of them within a number of bytes."""
+"""The pictures of one report: each image is drawn once, and their total size is limited."""
 
 import hashlib
 from dataclasses import dataclass
@@ -12,12 +12,12 @@ from lenscheck.media import ImageFetcher, ImageFile, ImageLimits, Picture, prepa
 from lenscheck.text.hashing import digest
 
 MAX_PICTURE_BYTES = 20_000_000
-# Large enough to read a receipt, and takes every page that any judge does.
+# Large enough to read a receipt, and allows as many pages as any judge.
 READABLE = ImageLimits(long_edge=1600, max_tokens=2500, max_bytes=10**8, max_images=100, max_request_bytes=10**9)
 
 
 @dataclass(frozen=True)
-class Drawn:
+class DrawnImage:
     """An image as it is now. If it has no pictures, `note` says why."""
 
     sha256: str
@@ -32,43 +32,43 @@ class Gallery:
 
     def __init__(self, max_bytes: int) -> None:
         self.full = False
-        self._room = max_bytes
-        self._by_source: dict[str, Drawn] = {}
-        self._by_content: dict[str, Drawn] = {}
+        self._bytes_left = max_bytes
+        self._by_source: dict[str, DrawnImage] = {}
+        self._by_content: dict[str, DrawnImage] = {}
         self._lock = Lock()
 
     def has(self, source: str) -> bool:
         return digest(source) in self._by_source
 
-    def draw(self, source: str, fetcher: ImageFetcher) -> Drawn:
+    def draw(self, source: str, fetcher: ImageFetcher) -> DrawnImage:
         key = digest(source)  # a data URL is as large as its image
         if key not in self._by_source:
             file = fetcher.fetch(source)
             sha256 = hashlib.sha256(file.data).hexdigest()
-            self._by_source[key] = self._by_content.get(sha256) or self._admit(self._drawn(file, sha256))
+            self._by_source[key] = self._by_content.get(sha256) or self._keep_if_it_fits(self._draw_file(file, sha256))
         return self._by_source[key]
 
-    def _drawn(self, file: ImageFile, sha256: str) -> Drawn:
+    def _draw_file(self, file: ImageFile, sha256: str) -> DrawnImage:
         if self.full:
-            return Drawn(sha256, note=self.NO_ROOM)
+            return DrawnImage(sha256, note=self.NO_ROOM)
         try:
-            return Drawn(sha256, tuple(map(_compact, prepare([file], READABLE).pictures)))
+            return DrawnImage(sha256, tuple(map(_compact, prepare([file], READABLE).pictures)))
         except CaseError as error:
-            return Drawn(sha256, note=f"The image cannot be shown: {error}.")
+            return DrawnImage(sha256, note=f"The image cannot be shown: {error}.")
 
-    def _admit(self, drawn: Drawn) -> Drawn:
+    def _keep_if_it_fits(self, drawn: DrawnImage) -> DrawnImage:
         with self._lock:
             if drawn.sha256 not in self._by_content:
                 size = sum(len(picture.data) for picture in drawn.pictures)
-                if size > self._room:
-                    self.full, drawn = True, Drawn(drawn.sha256, note=self.NO_ROOM)
+                if size > self._bytes_left:
+                    self.full, drawn = True, DrawnImage(drawn.sha256, note=self.NO_ROOM)
                 else:
-                    self._room -= size
+                    self._bytes_left -= size
                 self._by_content[drawn.sha256] = drawn
             return self._by_content[drawn.sha256]
 
 
 def _compact(picture: Picture) -> Picture:
-    """Encoding it anew also drops a photo's EXIF, with its location, from a file that will be passed around."""
+    """Re-encoding also drops a photo's EXIF, with its location, from a file that will be passed around."""
     Image.open(BytesIO(picture.data)).convert("RGB").save(saved := BytesIO(), "WEBP", quality=70, method=2)
     return Picture(saved.getvalue(), "webp", picture.width, picture.height, picture.label)

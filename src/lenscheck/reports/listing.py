@@ -1,4 +1,4 @@
-"""The results that get a row of their own, as the data that the page's script draws them from."""
+"""Chooses the results that a report lists, and builds the data from which the page's script draws their rows."""
 
 import base64
 from collections import Counter
@@ -16,7 +16,7 @@ from lenscheck.results.query import ResultQuery
 from lenscheck.stores.store import ResultStore
 
 # In the order in which they get room for their pictures.
-MOST_LISTED = {"failed": 10_000, "error": 1_000, "passed": 500, "skipped": 500}
+MAX_LISTED = {"failed": 10_000, "error": 1_000, "passed": 500, "skipped": 500}
 MAX_CASE_CHARACTERS = 20_000_000
 LONGEST_SIDE_TEXT = 5_000
 WORKERS = 8
@@ -26,22 +26,22 @@ def outcome_of(result: Result) -> str:
     return result.status if result.status != "scored" else "passed" if result.passed else "failed"
 
 
-def listed(results: Sequence[Result]) -> list[int]:
-    """Positions of the newest of each outcome. Agents and rubrics take turns, so a busy one crowds out no other."""
+def listed_positions(results: Sequence[Result]) -> list[int]:
+    """Picks the newest results of each outcome. Agents and rubrics take turns, so a busy one cannot fill the list."""
     turns: Counter[tuple[str, str, str]] = Counter()
-    ranked: dict[str, list[tuple[int, int]]] = {outcome: [] for outcome in MOST_LISTED}
+    ranked: dict[str, list[tuple[int, int]]] = {outcome: [] for outcome in MAX_LISTED}
     for position in sorted(range(len(results)), key=lambda position: results[position].judged_at, reverse=True):
         result = results[position]
         turn = (outcome_of(result), result.agent, result.rubric)
         turns[turn] += 1
         ranked[turn[0]].append((turns[turn], position))
-    return [position for outcome, most in MOST_LISTED.items() for _, position in sorted(ranked[outcome])[:most]]
+    return [position for outcome, most in MAX_LISTED.items() for _, position in sorted(ranked[outcome])[:most]]
 
 
 def results_for_report(store: ResultStore, query: ResultQuery) -> list[Result]:
     """Loads complete results only for the rows that a report lists. The rest are summaries, which it only counts."""
     summaries = list(store.summaries(query))
-    complete = store.load(summaries[position].key for position in listed([one.result for one in summaries]))
+    complete = store.load(summaries[position].key for position in listed_positions([one.result for one in summaries]))
     return [complete.get(key, result) for key, result in summaries]
 
 
@@ -49,10 +49,10 @@ class Listing:
     """Rows point into `cases`, and cases into `pictures`, so that each is embedded once."""
 
     def __init__(self, results: Sequence[Result], loader: EvidenceLoader) -> None:
-        shown = [results[position] for position in listed(results)]
+        shown = [results[position] for position in listed_positions(results)]
         self._cases: list[dict[str, Any]] = []
         self._pictures: dict[Picture, int] = {}
-        self._room = MAX_CASE_CHARACTERS
+        self._characters_left = MAX_CASE_CHARACTERS
         first_by_case: dict[object, Result] = {}
         for result in shown:
             first_by_case.setdefault(_case_key(result), result)
@@ -71,7 +71,7 @@ class Listing:
     def omissions(self) -> list[str]:
         notes = [
             f"Of {self._totals[outcome]:,} {outcome} results, {most:,} of the newest are listed."
-            for outcome, most in MOST_LISTED.items()
+            for outcome, most in MAX_LISTED.items()
             if self._totals[outcome] > most
         ]
         if crowded := sum(case["note"] in (Gallery.NO_ROOM, _NO_ROOM_FOR_TEXT) for case in self._cases):
@@ -84,9 +84,9 @@ class Listing:
         texts = {name: as_text(getattr(case, name)) for name in ("instruction", "context", "reference")}
         texts = {name: clipped(text, LONGEST_SIDE_TEXT) for name, text in texts.items() if text}
         texts["response"] = case.response_text
-        if (length := sum(map(len, texts.values()))) > self._room:
+        if (length := sum(map(len, texts.values()))) > self._characters_left:
             return {"note": _NO_ROOM_FOR_TEXT, "pictures": []}
-        self._room -= length
+        self._characters_left -= length
         pictures = [self._pictures.setdefault(picture, len(self._pictures)) for picture in evidence.pictures]
         note = evidence.note or ("This case is text only." if case.text_only else "")
         return {**texts, "note": note, "pictures": pictures}

@@ -6,7 +6,7 @@ from itertools import islice, pairwise
 
 Span = tuple[int, int]
 
-MOST_MARKS_A_CLAIM = 20
+MAX_MARKS_PER_CLAIM = 20
 # What a judge adds, drops or respells when it quotes: spaces, quotation marks, Markdown and JSON's escapes.
 _LOOSE = r"""\s"'“”„«»\u2018\u2019「」`*\\"""
 _TOKEN = re.compile(rf"\w+|[^\w{_LOOSE}]")
@@ -16,7 +16,7 @@ _REMARK = re.compile(r"\s[-\u2013]+\s|—|\s[(\[]|;\s|,\s(?:but|which|whereas)\s
 
 def find_claim(issue: str, response: str) -> list[Span]:
     """Every place where the response makes the claim; none if the issue is not a quotation."""
-    for quote in _readings(issue):
+    for quote in _possible_quotes(issue):
         pieces = [_places(piece, response) for piece in re.split(r"…|\.{3}", quote) if _TOKEN.search(piece)]
         if pieces and all(pieces):
             return [span for spans in pieces for span in spans]
@@ -33,7 +33,7 @@ def merged(spans: Iterable[Span]) -> list[Span]:
     return apart
 
 
-def _readings(issue: str) -> Iterator[str]:
+def _possible_quotes(issue: str) -> Iterator[str]:
     """What the quotation could be, the likeliest first."""
     yield issue
     yield from reversed([issue[: remark.start()] for remark in _REMARK.finditer(issue)])
@@ -58,7 +58,7 @@ def _places(quote: str, response: str) -> list[Span]:
     opening = r"(?<!\d)(?<!\d[.,])" if first.isdigit() else "(?<![a-z])" if _is_latin(first) else ""
     closing = r"(?![.,]?\d)" if last.isdigit() else "(?![a-z])" if _is_latin(last) else ""
     found = re.finditer(opening + pattern + closing, response, re.IGNORECASE)
-    return [match.span() for match in islice(found, MOST_MARKS_A_CLAIM)]
+    return [match.span() for match in islice(found, MAX_MARKS_PER_CLAIM)]
 
 
 def _is_word(token: str) -> bool:

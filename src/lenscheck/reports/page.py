@@ -17,8 +17,8 @@ from lenscheck.reports.listing import Listing
 from lenscheck.reports.summary import Group, cost_text, groups_of, tally_of, time_text
 from lenscheck.results import Result
 
-MOST_SUMMARY_ROWS = 500
-MOST_PLOTS = 48
+MAX_SUMMARY_ROWS = 500
+MAX_PLOTS = 48
 
 
 def render_report(
@@ -34,10 +34,10 @@ def render_report(
     scored = [group for group in groups if group.verdicts]
     listing = Listing(everything, evidence)
     omissions = listing.omissions
-    if len(groups) > MOST_SUMMARY_ROWS:
-        omissions.append(f"The summary has the busiest {MOST_SUMMARY_ROWS} of {len(groups):,} rows.")
-    if len(scored) > MOST_PLOTS:
-        omissions.append(f"The busiest {MOST_PLOTS} of {len(scored):,} pass rates are plotted.")
+    if len(groups) > MAX_SUMMARY_ROWS:
+        omissions.append(f"The summary has the busiest {MAX_SUMMARY_ROWS} of {len(groups):,} rows.")
+    if len(scored) > MAX_PLOTS:
+        omissions.append(f"The busiest {MAX_PLOTS} of {len(scored):,} pass rates are plotted.")
     style, script = (_asset(name) for name in ("report.css", "report.js"))
     templates = Environment(
         loader=PackageLoader("lenscheck.reports"),
@@ -52,8 +52,8 @@ def render_report(
         title=plain(title),
         results=everything,
         total=tally_of(everything),
-        groups=_busiest(groups, MOST_SUMMARY_ROWS),
-        plotted=_busiest(scored, MOST_PLOTS),
+        groups=_busiest(groups, MAX_SUMMARY_ROWS),
+        plotted=_busiest(scored, MAX_PLOTS),
         agents=_numbered(result.agent for result in everything),
         rubrics=_numbered(result.rubric for result in everything),
         judges=sorted({result.model for result in everything}),

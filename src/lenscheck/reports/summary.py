@@ -10,12 +10,12 @@ from typing import NamedTuple
 from lenscheck.results import Result
 from lenscheck.results.rates import Tally
 
-MOST_POINTS = 30
-VERDICTS_A_POINT = 5
+MAX_POINTS = 30
+VERDICTS_PER_POINT = 5
 
 
-class Standard(NamedTuple):
-    """Who was judged, on what and by whom."""
+class GroupKey(NamedTuple):
+    """The agent, the rubric and the judge that a group's results share."""
 
     agent: str
     rubric: str
@@ -34,7 +34,7 @@ class Point:
 
 
 @dataclass(frozen=True)
-class Version:
+class AgentVersion:
     name: str | None
     x: float
     tally: Tally
@@ -42,11 +42,11 @@ class Version:
 
 @dataclass
 class Group:
-    """`results` are oldest first. `rivals` counts the other groups that scored this agent on this rubric."""
+    """`results` are oldest first. `other_groups` counts the other groups that scored this agent on this rubric."""
 
-    standard: Standard
+    key: GroupKey
     results: list[Result]
-    rivals: int = 0
+    other_groups: int = 0
     corrected: str = ""
 
     @cached_property
@@ -60,7 +60,7 @@ class Group:
     @cached_property
     def points(self) -> list[Point]:
         """Equal spans of time, each drawn at the mean time of its verdicts."""
-        count = max(1, min(MOST_POINTS, len(self.verdicts) // VERDICTS_A_POINT))
+        count = max(1, min(MAX_POINTS, len(self.verdicts) // VERDICTS_PER_POINT))
         spans = defaultdict(list)
         for verdict in self.verdicts:
             spans[min(count - 1, int(self._x(verdict) * count / 100))].append(verdict)
@@ -70,12 +70,12 @@ class Group:
         ]
 
     @cached_property
-    def versions(self) -> list[Version]:
+    def versions(self) -> list[AgentVersion]:
         """In order of first appearance."""
         versions = defaultdict(list)
         for verdict in self.verdicts:
             versions[verdict.version].append(verdict)
-        return [Version(name, round(self._x(own[0]), 2), tally_of(own)) for name, own in versions.items()]
+        return [AgentVersion(name, round(self._x(own[0]), 2), tally_of(own)) for name, own in versions.items()]
 
     def _x(self, verdict: Result) -> float:
         start, end = self.verdicts[0].judged_at, self.verdicts[-1].judged_at
@@ -90,18 +90,18 @@ def tally_of(results: Iterable[Result]) -> Tally:
 
 
 def groups_of(results: Sequence[Result], corrected: Mapping[tuple[str, str], str]) -> list[Group]:
-    """A corrected rate goes to the group with the newest verdict, since a calibration is of one judge."""
+    """A corrected rate goes to the group with the newest verdict, because a calibration applies to one judge."""
     pooled = defaultdict(list)
     for one in sorted(results, key=lambda result: result.judged_at):
-        pooled[Standard(one.agent, one.rubric, one.rubric_version, one.model, one.mode)].append(one)
-    groups = [Group(standard, own) for standard, own in pooled.items()]
+        pooled[GroupKey(one.agent, one.rubric, one.rubric_version, one.model, one.mode)].append(one)
+    groups = [Group(key, own) for key, own in pooled.items()]
     scored = sorted((group for group in groups if group.verdicts), key=lambda group: group.verdicts[-1].judged_at)
-    counts = Counter(group.standard[:2] for group in scored)
+    counts = Counter(group.key[:2] for group in scored)
     for group in scored:
-        group.rivals = counts[group.standard[:2]] - 1
-    for pair, newest in {group.standard[:2]: group for group in scored}.items():
+        group.other_groups = counts[group.key[:2]] - 1
+    for pair, newest in {group.key[:2]: group for group in scored}.items():
         newest.corrected = corrected.get(pair, "")
-    return sorted(groups, key=lambda group: group.standard[:2])
+    return sorted(groups, key=lambda group: group.key[:2])
 
 
 def cost_text(results: Sequence[Result]) -> str:

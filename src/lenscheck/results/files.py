@@ -1,4 +1,4 @@
-"""Reads the saved output of `--json`: one result a line."""
+"""Reads the saved output of `--json`: one result per line."""
 
 from collections.abc import Iterator
 from pathlib import Path

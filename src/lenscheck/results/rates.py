@@ -1,4 +1,4 @@
-"""Pass rates, and how sure they are."""
+"""Pass rates and their confidence intervals."""
 
 import math
 from collections.abc import Iterable
@@ -8,7 +8,7 @@ from lenscheck.results.result import Result
 
 
 def wilson(passed: int, total: int, z: float = 1.959964) -> tuple[float, float]:
-    """Written out because the monitor needs it, and scipy is too large for its bundle."""
+    """Returns the Wilson score interval of a pass rate; 95% by default."""
     rate, weight = passed / total, z * z / total
     centre = rate + weight / 2
     spread = z * math.sqrt(rate * (1 - rate) / total + weight / (4 * total))
@@ -17,7 +17,7 @@ def wilson(passed: int, total: int, z: float = 1.959964) -> tuple[float, float]:
 
 @dataclass
 class Tally:
-    """Errors and skips are counted apart, and are no part of the pass rate."""
+    """Counts results. Errors and skips are counted separately, and do not affect the pass rate."""
 
     passed: int = 0
     failed: int = 0

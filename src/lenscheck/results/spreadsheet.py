@@ -1,4 +1,4 @@
-"""CSV that a spreadsheet shows as it is."""
+"""Writes CSV in which a spreadsheet runs no text as a formula."""
 
 import csv
 import io

@@ -17,7 +17,7 @@ from lenscheck.text.messages import quoted
 GUARDED = "_guarded"  # this column marks a sheet that lenscheck wrote, where a leading apostrophe only means text
 DELIMITERS = ",;\t|"
 LINES_ABOVE_HEADER = 20
-MOST_REREADS = 100  # bounds the time spent on a file that is full of unmatched quotation marks
+MAX_REREADS = 100  # bounds the time spent on a file that is full of unmatched quotation marks
 NO_LABEL = ("", "-", "na", "n/a", "#n/a", "nan", "null")  # how people, Excel, R and pandas mark an empty cell
 NESTED_COLUMN = re.compile(r"(?:(label)s?[._:\s]+|(metadata)\.)(.+)", re.IGNORECASE)
 
@@ -57,7 +57,7 @@ def _records(lines: Iterator[str], line: int, delimiter: str) -> Iterator[tuple[
         except csv.Error:
             rereads += len(taken) > 1
             remedy = 'put the cell in quotes and write each " inside it as ""'
-            if rereads > MOST_REREADS:
+            if rereads > MAX_REREADS:
                 raise CaseError(f"line {line} and many above have an unmatched quotation mark; {remedy}") from None
             yield line, CaseError(f"a quotation mark is unmatched; {remedy}")
             again.extendleft(reversed(taken[1:]))

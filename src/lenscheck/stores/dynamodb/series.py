@@ -1,4 +1,4 @@
-"""A series is one agent's results for one rubric. Its item lists it, and holds what the monitor knows of it."""
+"""A series is one agent's results for one rubric. Each has an item, which also holds the monitor's state for it."""
 
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
@@ -33,7 +33,7 @@ class SeriesIndex:
         self._lock = Lock()
 
     def announce(self, result: Result) -> None:
-        """Called before a result is written, so that no result is in a series that nobody knows of."""
+        """Marks the result's series as active. Call it before writing the result, so that readers find every result."""
         key, now = series_key(result.rubric, result.agent), datetime.now(UTC)
         with self._lock:
             if key in self._renew_at and now < self._renew_at[key]:
@@ -65,7 +65,7 @@ class SeriesIndex:
         ]
 
     def save(self, series: Series, cursor: str, state: str) -> Series | None:
-        """Cursor and state move in one write, so a verdict counts once. None if another writer came first."""
+        """Saves cursor and state in one write, so a verdict counts once. Returns None if another writer came first."""
         saved = self._table.update(
             SERIES,
             series.key,

@@ -1,4 +1,4 @@
-"""The few ways in which the table is read and written. There is no scan among them."""
+"""The DynamoDB calls that lenscheck makes. None of them is a Scan."""
 
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -31,7 +31,7 @@ class Table:
         )
 
     def get_all(self, keys: Sequence[Item], *, consistent: bool = False) -> list[Item]:
-        """Up to 100 items, in no order."""
+        """Reads up to 100 items, in no particular order."""
         items: list[Item] = []
         wanted: Any = {self.name: {"Keys": keys, "ConsistentRead": consistent}} if keys else {}
         while wanted:
@@ -54,7 +54,7 @@ class Table:
         return self._write("delete_item", condition, values, Key=to_dynamo({"pk": pk, "sk": sk}))
 
     def _write(self, action: str, condition: str | None, values: Mapping[str, Any] | None, **request: Any) -> bool:
-        """False if the condition did not hold."""
+        """Returns False if the condition did not hold."""
         if condition:
             request["ConditionExpression"] = condition
         if values:
