@@ -9,7 +9,7 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from lenscheck.monitoring.monitor import Monitor, watches
+from lenscheck.monitoring.monitor import Monitor, alarm_rules
 from lenscheck.monitoring.status import read_status
 from lenscheck.results import Result
 from lenscheck.results.query import ResultQuery
@@ -62,7 +62,7 @@ def main(stack: RunningStack) -> None:
     dynamodb = stack.deployment.client("dynamodb")
     deployment = replace(stack.deployment, table=copy_of_table(dynamodb, stack.deployment.table))
     store = deployment.store
-    monitor = Monitor(store, watches(SETTINGS), print)
+    monitor = Monitor(store, alarm_rules(SETTINGS), print)
     fill(store, range(STORED), datetime.now(UTC), timedelta(seconds=6))
     monitor.run(datetime.now(UTC))
     fill(store, range(STORED, STORED + 100), datetime.now(UTC), timedelta(0))

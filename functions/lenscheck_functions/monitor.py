@@ -10,7 +10,7 @@ from aws_lambda_powertools.utilities.typing import LambdaContext
 from lenscheck.cloud.queues import move, queue_depth
 from lenscheck.engine.parallel import in_order
 from lenscheck.monitoring.metrics import emit
-from lenscheck.monitoring.monitor import Monitor, watches
+from lenscheck.monitoring.monitor import Monitor, alarm_rules
 from lenscheck.stores.dynamodb.heartbeat import write_heartbeat
 from lenscheck.stores.dynamodb.store import DynamoDBStore
 from lenscheck_functions.environment import Environment, environment, logger
@@ -36,7 +36,7 @@ def handler(event: dict[str, Any], context: LambdaContext) -> dict[str, int]:
     env = environment()
     monitor = Monitor(
         DynamoDBStore(env.deployment, env.writer.table, lambda: env.cases),
-        watches(env.settings),
+        alarm_rules(env.settings),
         lambda notice: env.sns.publish(TopicArn=env.topic_arn, Subject=notice.subject, Message=notice.message),
         env.stack,
     )

@@ -165,7 +165,7 @@ def test_adding_a_floor_keeps_what_was_learned_and_catches_a_bad_agent(deployed)
 
 
 def test_verdicts_count_once_across_runs_and_backlogs(deployed, monkeypatch):
-    monkeypatch.setattr(monitor, "MOST_RESULTS_IN_A_RUN", 8)
+    monkeypatch.setattr(monitor, "MAX_RESULTS_PER_RUN", 8)
     deployed.store("reader", "pppf" * 5)
     for _ in range(5):
         deployed.heard()
@@ -182,7 +182,7 @@ def test_run_that_is_out_of_time_midway_keeps_what_it_read(deployed, monkeypatch
 
 
 def test_results_of_one_instant_are_not_split_between_runs(deployed, monkeypatch):
-    monkeypatch.setattr(monitor, "MOST_RESULTS_IN_A_RUN", 2)
+    monkeypatch.setattr(monitor, "MAX_RESULTS_PER_RUN", 2)
     deployed.store("reader", "ppppp", judged_at=datetime.now(UTC))
     deployed.heard()
     assert deployed.status("reader")["passed"] == 5
@@ -249,4 +249,6 @@ def test_state_stored_by_the_first_release_opens():
         "hours": {"2026-12-01T09": {"passed": 195, "failed": 35}},
         "judges": [[judge, "2026-12-01T09"]],
     }
-    assert json.loads(SeriesState.model_validate_json(json.dumps(stored)).stored) == stored
+    opened = SeriesState.model_validate_json(json.dumps(stored))
+    judge["judge_settings"] = None  # not known, which matches any settings
+    assert json.loads(opened.stored) == stored

@@ -56,9 +56,8 @@ class CaseFile:
             raise CaseError(f"it cannot be opened ({error.strerror}); check the path") from None
 
     def _choose_reader(self) -> CaseReader:
-        if (
-            self._path.name == "-" or self._path.is_fifo()
-        ):  # cases are read twice, and image paths are relative to the file
+        # Cases are read twice, and image paths are relative to the file.
+        if self._path.name == "-" or self._path.is_fifo():
             raise CaseError("cases cannot be piped in; save them as a .json, .jsonl or .csv file")
         if (suffix := PurePosixPath(self._uri).suffix.lower()) not in READERS:
             raise CaseError("it is not a case file; give a .json, .jsonl or .csv file")

@@ -65,9 +65,7 @@ def case_from(row: Any, folder: str, source: str | None = None) -> Case:
     if isinstance(labels := given.get("labels"), Mapping):
         given["labels"] = {name: label for name, label in labels.items() if not is_blank(label)}
     images = given.get("image", [])
-    given["image"] = [
-        _clean_source(image) for image in (images if isinstance(images, list | tuple) else [images])
-    ]
+    given["image"] = [_clean_source(image) for image in (images if isinstance(images, list | tuple) else [images])]
     try:
         case = Case(**given, source=source)
     except ValidationError as error:

@@ -23,10 +23,10 @@ def accept(
 
     index = Deployment.find(stack, local).store.series
     for name, state in accept_new_baseline(index, agent, rubric).items():
-        assert state.watch is not None
-        if state.watch.target is None:
+        assert state.rule is not None
+        if state.rule.target is None:
             say(f"{agent} learns a new {name} baseline from its next {LEARNING_VERDICTS} verdicts.")
         else:
             say(f"{agent} has its {name} alarm reset, but alarms.target still applies; change that and deploy.")
-        if state.watch.floor is not None:
-            say(f"The floor of {state.watch.floor:.0%} still applies.")
+        if state.rule.floor is not None:
+            say(f"The floor of {state.rule.floor:.0%} still applies.")

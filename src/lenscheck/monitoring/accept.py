@@ -11,12 +11,12 @@ def accept_new_baseline(index: SeriesIndex, agent: str, rubric: str | None) -> d
     """Resets the detector of `rubric`. Without one, resets those in alarm, or all of them if none is in alarm."""
     for _ in range(5):  # the monitor may write in between
         states = {series: SeriesState.model_validate_json(series.state) for series in index.find(agent, rubric)}
-        watched = {series: state for series, state in states.items() if state.watch}
+        watched = {series: state for series, state in states.items() if state.rule}
         if not watched:
             raise SetupError(_nothing_to_accept(index, agent, rubric))
         chosen = {series: state for series, state in watched.items() if state.detector.in_alarm} or watched
         for state in chosen.values():
-            state.start_anew(Detector())
+            state.reset(Detector())
         accepted = {one.rubric: state for one, state in chosen.items() if index.save(one, one.cursor, state.stored)}
         if len(accepted) == len(chosen):
             return accepted

@@ -1,4 +1,4 @@
-"""Folds each series' new results into its counts and its detector, and announces what changed."""
+"""Adds each series' new results to its counts and its detector, and announces what changed."""
 
 import time
 from collections.abc import Callable, Mapping
@@ -8,7 +8,7 @@ from itertools import islice
 
 from lenscheck.engine.parallel import in_order
 from lenscheck.monitoring.notices import Notice, drop_notice, recovery_notice, restart_notice
-from lenscheck.monitoring.state import SeriesState, Watch
+from lenscheck.monitoring.state import AlarmRule, SeriesState
 from lenscheck.results import timestamp
 from lenscheck.results.query import ResultQuery
 from lenscheck.settings import Settings
@@ -16,14 +16,14 @@ from lenscheck.stores.dynamodb.series import Series
 from lenscheck.stores.dynamodb.store import DynamoDBStore, SeriesEntry
 
 WORKERS = 8
-MOST_RESULTS_IN_A_RUN = 20_000  # for one series; a longer backlog takes several runs
+MAX_RESULTS_PER_RUN = 20_000  # for one series; a longer backlog takes several runs
 FAILURES_QUOTED = 3
 
 
-def watches(settings: Settings) -> dict[str, Watch]:
+def alarm_rules(settings: Settings) -> dict[str, AlarmRule]:
     alarms = settings.alarms
     return {
-        name: Watch(
+        name: AlarmRule(
             judge=settings.judge.identity.applying(settings.rubric_registry.find(name).version),
             target=alarms.target,
             floor=alarms.floor,
@@ -35,21 +35,21 @@ def watches(settings: Settings) -> dict[str, Watch]:
 @dataclass(frozen=True)
 class Monitor:
     store: DynamoDBStore
-    watches: Mapping[str, Watch]
+    alarm_rules: Mapping[str, AlarmRule]
     publish: Callable[[Notice], object]
     stack: str | None = None  # for the commands that a notice suggests
 
     def run(self, horizon: datetime, stop_at: float = float("inf")) -> dict[str, int]:
-        """Reads results up to `horizon`, and gives the number of agents in alarm for each watched rubric."""
+        """Reads results up to `horizon`, and returns the number of agents in alarm for each watched rubric."""
 
         def in_alarm(series: Series) -> bool:
             if time.time() > stop_at:
                 return SeriesState.model_validate_json(series.state).detector.in_alarm
             return self._advance(series, timestamp(horizon), stop_at)
 
-        # Furthest behind first, so that a run which is cut short starves none.
+        # Furthest behind first, so that runs which are cut short still reach every series.
         everything = sorted(self.store.series.find(), key=lambda series: series.cursor)
-        counts = dict.fromkeys(self.watches, 0)
+        counts = dict.fromkeys(self.alarm_rules, 0)
         for series, alarmed in zip(everything, in_order(in_alarm, everything, WORKERS), strict=True):
             if alarmed and series.rubric in counts:
                 counts[series.rubric] += 1
@@ -58,15 +58,15 @@ class Monitor:
     def _advance(self, series: Series, horizon: str, stop_at: float) -> bool:
         state = SeriesState.model_validate_json(series.state)
         cursor = series.cursor
-        state.hold_to(self.watches.get(series.rubric))
+        state.set_rule(self.alarm_rules.get(series.rubric))
         if cursor < min(series.active_until, horizon):
             entries, cursor = self._read(series, horizon, stop_at)
-            cursor = state.fold(entries) or cursor
+            cursor = state.add_results(entries) or cursor
         saved: Series | None = series
         if (cursor, state.stored) != (series.cursor, series.state):
             saved = self.store.series.save(series, cursor, state.stored)
         if saved and state.announced != state.detector.in_alarm:
-            # Told first and noted after, so a crash can repeat a notice but not lose one.
+            # Published first and saved after, so a crash can repeat a notice but not lose one.
             self.publish(self._notice(series, state))
             state.announced, state.restarted = state.detector.in_alarm, False
             self.store.series.save(saved, cursor, state.stored)
@@ -76,8 +76,8 @@ class Monitor:
         """Stops in time to save what it has read, or a backlog too long for one run would never shrink."""
         entries: list[SeriesEntry] = []
         for entry in self.store.new_entries(series, horizon):
-            enough = len(entries) >= MOST_RESULTS_IN_A_RUN or time.time() > stop_at
-            # The cursor is a time, so it cannot rest between two results of the same instant.
+            enough = len(entries) >= MAX_RESULTS_PER_RUN or time.time() > stop_at
+            # The cursor is a time, so it cannot stop between two results of the same instant.
             if enough and entries and entry["judged_at"] > entries[-1]["judged_at"]:
                 return entries, entries[-1]["judged_at"]
             entries.append(entry)

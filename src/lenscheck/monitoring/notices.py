@@ -38,16 +38,14 @@ def _failure(result: Result) -> str:
 
 
 def drop_notice(series: Series, state: SeriesState, failures: Sequence[Result], stack: str | None) -> Notice:
-    assert state.watch is not None
-    detector, watch = state.detector, state.watch
+    assert state.rule is not None
+    detector, rule = state.detector, state.rule
     cusum = detector.drop if detector.drop.in_alarm else detector.under_floor
     before = f"{detector.learned.rate or 0:.1%} over {detector.learned.total:,} verdicts"
     if not detector.drop.in_alarm:
-        before = (
-            f"{before}; the floor is {watch.floor:.1%}" if watch.target is None else f"a floor of {watch.floor:.1%}"
-        )
-    elif watch.target is not None:
-        before = f"a target of {watch.target:.1%}"
+        before = f"{before}; the floor is {rule.floor:.1%}" if rule.target is None else f"a floor of {rule.floor:.1%}"
+    elif rule.target is not None:
+        before = f"a target of {rule.target:.1%}"
     flags = f"--agent {shlex.quote(_one_line(series.agent, 2000))} --rubric {shlex.quote(series.rubric)}"
     flags += f" --stack {stack}" if stack else ""
     lines = [
@@ -55,14 +53,14 @@ def drop_notice(series: Series, state: SeriesState, failures: Sequence[Result], 
         f"Before: {before}",
         f"Now: {cusum.run.rate or 0:.1%} ({cusum.run.passed:,} of {cusum.run.total:,} passed)",
         f"Since: {str(cusum.since)[:19]}Z",
-        f"Judge: {watch.judge.model}",
+        f"Judge: {rule.judge.model}",
         "",
         "Recent failures:",
         *map(_failure, failures),
         "",
         f"See them all: lenscheck results {flags} --failed",
     ]
-    if detector.drop.in_alarm and watch.target is None:
+    if detector.drop.in_alarm and rule.target is None:
         lines.append(f"If this is the new normal: lenscheck accept {flags}")
     return Notice(_subject(f"{series.rubric} dropped for {series.agent}"), "\n".join(lines))
 

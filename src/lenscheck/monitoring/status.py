@@ -70,8 +70,8 @@ def read_status(deployment: Deployment, agent: str | None = None, rubric: str | 
 def _series_status(series: Series, store: DynamoDBStore) -> SeriesStatus:
     state = SeriesState.model_validate_json(series.state)
     detector, tally = state.detector, Tally(state.last_day("passed"), state.last_day("failed"))
-    baseline = detector.baseline(state.watch.target) if state.watch else None
-    learning = state.watch is not None and baseline is None
+    baseline = detector.baseline(state.rule.target) if state.rule else None
+    learning = state.rule is not None and baseline is None
     day_ago = datetime.now(UTC) - timedelta(hours=HOURS_KEPT)
     return SeriesStatus(
         agent=series.agent,
@@ -84,7 +84,7 @@ def _series_status(series: Series, store: DynamoDBStore) -> SeriesStatus:
         pass_rate=tally.pass_rate,
         interval=tally.interval,
         judges=state.recent_judges(),
-        state="alarm" if detector.in_alarm else "learning" if learning else "ok" if state.watch else "not watched",
+        state="alarm" if detector.in_alarm else "learning" if learning else "ok" if state.rule else "not watched",
         baseline=baseline,
         still_to_learn=LEARNING_VERDICTS - detector.learned.total if learning else 0,
         alarm_since=next((one.since for one in (detector.drop, detector.under_floor) if one.in_alarm), None),
