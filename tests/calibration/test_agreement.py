@@ -1,13 +1,33 @@
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
-from scipy.stats import binomtest
+from scipy.stats import binomtest, spearmanr
+from sklearn.metrics import accuracy_score, cohen_kappa_score, recall_score
 
 from lenscheck.calibration import resampling
 from lenscheck.calibration.agreement import Sample, measure
 
 FIGURES = ("accuracy", "sensitivity", "specificity", "kappa", "spearman", "weighted_kappa")
+# Computed by release 0.1.0, for one judge (2 columns) and for the difference between two (3 columns).
+RELEASED_INTERVALS = {
+    2: [
+        (0.533029, 0.890755),
+        (0.4671, 0.930821),
+        (0.367022, 0.938162),
+        (0.052725, 0.76978),
+        (0.284321, 0.916075),
+        (0.526581, 0.927617),
+    ],
+    3: [
+        (0.013446, 0.466971),
+        (-0.111243, 0.5329),
+        (-0.17418, 0.632978),
+        (0.022618, 0.947275),
+        (-0.314861, 0.47365),
+        (-0.210808, 0.329532),
+    ],
+}
 
 
 def sample(cells, cases_an_image=1):
@@ -37,13 +57,53 @@ def test_rating_figures_match_worked_values_though_a_rating_is_unused():
     assert (found.spearman, found.weighted_kappa) == pytest.approx((0.6, 1 - 1 / 5))
 
 
-def test_resampled_statistics_are_the_libraries_own():
-    ratings = Sample(["one"] * 60, np.random.default_rng(1).integers(1, 6, (2, 60)).cumsum(axis=0).clip(1, 5).tolist())
-    found = measure(sample({(1, 1): 60}), ratings)
-    table = resampling.tables_by_image(ratings.images, 5, *(np.array(ratings.columns) - 1))
-    assert (*resampling.spearman(table), *resampling.kappa(table)) == pytest.approx(
-        (found.spearman, found.weighted_kappa)
-    )
+def test_intervals_are_those_of_the_first_release():
+    cells = {(1, 1, 2): 9, (2, 3, 2): 4, (3, 4, 3): 5, (4, 4, 5): 11, (5, 3, 5): 6, (5, 5, 4): 8}
+    ratings = sample(cells, cases_an_image=2)
+    passes = [[int(rating >= 4) for rating in column] for column in ratings.columns]
+    for columns, expected in RELEASED_INTERVALS.items():
+        found = measure(Sample(ratings.images, passes[:columns]), Sample(ratings.images, ratings.columns[:columns]))
+        assert [found.intervals[name] for name in FIGURES] == expected
+
+
+@pytest.fixture
+def few_resamples(monkeypatch):
+    """For tests that do not depend on how exact the intervals are."""
+    monkeypatch.setattr(resampling, "RESAMPLES", 50)
+
+
+def assert_figures_match_the_libraries(labels, verdicts):
+    passes = [[int(rating >= 4) for rating in column] for column in (labels, verdicts)]
+    images = ["one"] * len(labels)
+    found = measure(Sample(images, passes), Sample(images, [labels, verdicts]))
+    expected = {
+        "accuracy": accuracy_score(*passes),
+        "sensitivity": recall_score(*passes, pos_label=1, zero_division=np.nan),
+        "specificity": recall_score(*passes, pos_label=0, zero_division=np.nan),
+        "kappa": cohen_kappa_score(*passes, labels=[0, 1]),
+        "spearman": spearmanr(labels, verdicts).statistic,
+        "weighted_kappa": cohen_kappa_score(labels, verdicts, labels=range(1, 6), weights="quadratic"),
+    }
+    for name, value in expected.items():
+        assert getattr(found, name) == (None if np.isnan(value) else pytest.approx(value, abs=1e-12)), name
+
+
+@pytest.mark.filterwarnings("ignore")  # the libraries warn of each figure that is undefined
+@pytest.mark.usefixtures("few_resamples")
+@settings(max_examples=20, derandomize=True, deadline=None)
+@given(st.lists(st.tuples(st.integers(1, 5), st.integers(1, 5)), min_size=1, max_size=40))
+@example([(5, 5)] * 3)
+@example([(1, 4), (2, 4), (5, 4)])
+@example([(1, 5), (5, 1), (5, 1)])
+@example([(1, 1), (1, 2), (2, 2), (2, 2)])
+def test_figures_match_scikit_learn_and_scipy(cases):
+    assert_figures_match_the_libraries(*zip(*cases, strict=True))
+
+
+@pytest.mark.usefixtures("few_resamples")
+def test_figures_of_many_cases_match_scikit_learn_and_scipy():
+    ratings = np.random.default_rng(1).integers(1, 6, (2, 20_000)).cumsum(axis=0).clip(1, 5)
+    assert_figures_match_the_libraries(*ratings.tolist())
 
 
 @pytest.mark.parametrize(("right", "wrong"), [(10, 0), (0, 10), (35, 15), (190, 10)])
@@ -80,7 +140,8 @@ def test_judges_that_never_differ_on_few_cases_are_not_shown_to_be_equal():
     assert gain.intervals["accuracy"] == pytest.approx((-0.31, 0.31), abs=0.02)
 
 
-@settings(max_examples=20)
+@pytest.mark.usefixtures("few_resamples")
+@settings(max_examples=20, derandomize=True, deadline=None)
 @given(st.lists(st.tuples(st.sampled_from("abc"), st.integers(1, 5), st.integers(1, 5)), max_size=6))
 def test_every_figure_is_inside_its_interval_or_has_a_reason(rows):
     images, *ratings = [[row[column] for row in rows] for column in range(3)]

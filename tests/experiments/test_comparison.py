@@ -1,6 +1,9 @@
 import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+from scipy.stats import binomtest
 
-from lenscheck.experiments.comparison import compare_runs, holm
+from lenscheck.experiments.comparison import compare_runs, exact_mcnemar, holm
 from tests.reports.judged import result
 
 
@@ -87,3 +90,14 @@ def test_different_judge_or_rubric_version_is_warned_of(fields, said):
     assert compare_runs([result()], [result()]).warnings == []
     (warning,) = compare_runs([result()], [result(**fields)]).warnings
     assert said in warning
+
+
+@settings(max_examples=50, derandomize=True, deadline=None)
+@given(st.integers(0, 300), st.integers(1, 300))
+@example(7, 7)
+@example(7, 8)
+@example(0, 2000)
+@example(10_000, 10_400)
+def test_p_value_matches_scipy(worse, better):
+    expected = pytest.approx(binomtest(worse, worse + better).pvalue, rel=1e-10, abs=0)
+    assert exact_mcnemar(worse, better) == exact_mcnemar(better, worse) == expected

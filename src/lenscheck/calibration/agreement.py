@@ -1,18 +1,14 @@
 """How far verdicts agree with labels. The positive class is a pass."""
 
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
-import numpy as np
 from pydantic import BaseModel, FiniteFloat
-from scipy.stats import spearmanr
-from sklearn.metrics import accuracy_score, cohen_kappa_score
 
-from lenscheck.calibration import resampling
-from lenscheck.calibration.resampling import Statistic, Tables, interval, tables_by_image
+from lenscheck.calibration.resampling import interval, sums, tables_by_image
+from lenscheck.calibration.statistics import ACCURACY, KAPPA, RATINGS, SPEARMAN, Statistic
 
-RATINGS = 5
 NO_VARIETY = "labels and verdicts are all the same, so chance would agree as well; label both passes and fails"
 NOT_RATINGS = "the rubric's scale is not 1-5"
 
@@ -71,7 +67,7 @@ def measure(passes: Sample, ratings: Sample | None = None) -> Figures:
 
 
 def _accuracy(sample: Sample, if_empty: str) -> Figure | str:
-    return _figure(sample, 2, accuracy_score, resampling.accuracy) if sample.images else if_empty
+    return _figure(sample, 2, ACCURACY) if sample.images else if_empty
 
 
 def _kappa(sample: Sample, classes: int) -> Figure | str:
@@ -80,12 +76,7 @@ def _kappa(sample: Sample, classes: int) -> Figure | str:
     labels, *judges = sample.columns
     if any(len({*labels, *verdicts}) == 1 for verdicts in judges):
         return NO_VARIETY
-
-    def exact(labels: Sequence[int], verdicts: Sequence[int]) -> Any:
-        # Without `labels`, a rating that nobody gave would drop out and bring its neighbours closer.
-        return cohen_kappa_score(labels, verdicts, labels=range(classes), weights="quadratic")
-
-    return _figure(sample, classes, exact, resampling.kappa)
+    return _figure(sample, classes, KAPPA)
 
 
 def _spearman(sample: Sample) -> Figure | str:
@@ -93,24 +84,13 @@ def _spearman(sample: Sample) -> Figure | str:
         return "no case was scored"
     if any(len(set(column)) == 1 for column in sample.columns):
         return "the labels or the judge's ratings are all the same, so they have no order"
-    return _figure(sample, RATINGS, lambda labels, verdicts: spearmanr(labels, verdicts).statistic, resampling.spearman)
+    return _figure(sample, RATINGS, SPEARMAN)
 
 
-def _figure(
-    sample: Sample, classes: int, exact: Callable[[Sequence[int], Sequence[int]], Any], statistic: Statistic
-) -> Figure:
-    labels, *judges = sample.columns
-    values = [float(exact(labels, verdicts)) for verdicts in judges]
-    tables = tables_by_image(sample.images, classes, *sample.columns)
-    right = np.eye(classes)
-    if len(judges) == 1:
-        value, (low, high) = values[0], interval(statistic, tables, worst=1 - right, best=right)
-    else:
-
-        def gain(both: Tables) -> Any:
-            return statistic(both.sum(axis=2)) - statistic(both.sum(axis=3))
-
-        only_first_is_right = right[:, :, None] * (1 - right)[:, None, :]
-        value = values[1] - values[0]
-        low, high = interval(gain, tables, worst=only_first_is_right, best=only_first_is_right.swapaxes(1, 2))
+def _figure(sample: Sample, classes: int, statistic: Statistic) -> Figure:
+    judges = len(sample.columns) - 1
+    all_cases = Counter(zip(*sample.columns, strict=True))
+    values = [statistic.from_sums(*sums(statistic, all_cases, judge)) for judge in range(judges)]
+    value = values[0] if judges == 1 else values[1] - values[0]
+    low, high = interval(statistic, tables_by_image(sample.images, *sample.columns), classes, judges)
     return Figure(value, (round(min(low, value), 6), round(max(high, value), 6)))

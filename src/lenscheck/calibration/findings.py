@@ -5,14 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-import numpy as np
 from pydantic import BaseModel
-from sklearn.metrics import confusion_matrix
 
 from lenscheck.calibration.agreement import Figures, Sample, measure
 from lenscheck.calibration.labels import Label
 from lenscheck.calibration.resampling import tables_by_image
 from lenscheck.calibration.saved import SavedRubric
+from lenscheck.calibration.statistics import RATINGS, quantile
 from lenscheck.results import Result
 from lenscheck.rubrics import Scale
 
@@ -103,7 +102,7 @@ def rubric_findings(judged: Sequence[Judged], base: Sequence[Judged] | None = No
     cells = Counter(zip(*passes.columns, strict=True))
     statuses = Counter(one.result.status for one in judged)
     latencies = [one.result.latency_ms for one in scored]
-    median, p95 = np.percentile(latencies or [0], [50, 95])
+    median, p95 = (quantile(latencies or [0], share) for share in (0.5, 0.95))
     return RubricFindings(
         **dict(measure(passes, ratings)),
         images=len(set(passes.images)),
@@ -123,10 +122,10 @@ def rubric_findings(judged: Sequence[Judged], base: Sequence[Judged] | None = No
 
 def counts_to_save(judged: Sequence[Judged]) -> SavedRubric:
     passes, _ = _samples(judged)
-    tables = tables_by_image(passes.images, 2, *passes.columns)
+    tables = tables_by_image(passes.images, *passes.columns)
     return SavedRubric(
         rubric_versions=sorted({one.label.rubric.version for one in _scored(judged)}),
-        images=tables[:, ::-1, ::-1].reshape(-1, 4).tolist(),
+        images=[(table[1, 1], table[1, 0], table[0, 1], table[0, 0]) for table in tables],
     )
 
 
@@ -149,7 +148,8 @@ def _samples(*judges: Sequence[Judged]) -> tuple[Sample, Sample | None]:
 
 
 def _rating_counts(ratings: Sample) -> list[list[int]]:
-    return list(confusion_matrix(*ratings.columns, labels=range(1, 6)).tolist())
+    cells, scale = Counter(zip(*ratings.columns, strict=True)), range(1, RATINGS + 1)
+    return [[cells[label, rating] for rating in scale] for label in scale]
 
 
 def _remark(judged: Judged) -> Remark:

@@ -1,71 +1,100 @@
-"""95% intervals that resample whole images, since a judge that misreads an image errs on all of its cases.
+"""95% intervals that resample whole images, since a judge that misreads an image is wrong on all of its cases.
 
-This is the Bayesian bootstrap, with one imagined image added: against the judge for the low end, and in its favour for
-the high end. A plain bootstrap has no width where every case agrees. This one, for a proportion with one case an
+This is the Bayesian bootstrap, with one imaginary image added: against the judge for the low end, and in its favour for
+the high end. A plain bootstrap has no width where every case agrees. This one, for a proportion with one case per
 image, is the Clopper-Pearson interval.
 """
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from itertools import product, repeat
+from operator import add, mul, sub
 
-import numpy as np
-from numpy.typing import NDArray
+from lenscheck.calibration.random_stream import RandomStream
+from lenscheck.calibration.statistics import Statistic, quantile
 
-Tables = NDArray[Any]  # counts of cases; the first axis is the image or the resample, the second the label
-Statistic = Callable[[Tables], NDArray[Any]]
+Cell = tuple[int, ...]  # a case's label, then each judge's verdict
+Table = Counter[Cell]  # how many cases fall in each cell
 
-BATCHES, RESAMPLES_IN_A_BATCH = 16, 250
-SEED = 0
-
-
-def tables_by_image(images: Sequence[str], classes: int, *columns: Sequence[int]) -> Tables:
-    """One axis for each column, whose values run from 0 to `classes` - 1."""
-    names, rows = np.unique(images, return_inverse=True)
-    tables = np.zeros((len(names), *[classes] * len(columns)), dtype=int)
-    np.add.at(tables, (rows, *(np.asarray(column, dtype=int) for column in columns)), 1)
-    return tables
+RESAMPLES = 4000
 
 
-def typical_size(sizes: NDArray[Any]) -> float:
-    """How many cases there are on the image of a case picked at random."""
-    return float((sizes**2).sum() / sizes.sum())
+def tables_by_image(images: Sequence[str], *columns: Sequence[int]) -> list[Table]:
+    """Counts the cases of each image. The tables are in the order of the images' names."""
+    tables: dict[str, Table] = defaultdict(Counter)
+    for image, cell in zip(images, zip(*columns, strict=True), strict=True):
+        tables[image][cell] += 1
+    return [tables[image] for image in sorted(tables)]
 
 
-def interval(statistic: Statistic, tables: Tables, worst: Tables, best: Tables) -> tuple[float, float]:
-    """`worst` and `best` mark the cells over which the imagined image's cases are spread."""
-    flat = tables.reshape(len(tables), -1)
+def interval(statistic: Statistic, tables: Sequence[Table], classes: int, judges: int) -> tuple[float, float]:
+    """The interval of one judge's statistic or, with two judges, of the second's minus the first's."""
+    cells = list(product(range(classes), repeat=1 + judges))
     # Images with the same counts share one draw, so the work hardly grows with their number.
-    kinds, counts = np.unique(flat, axis=0, return_counts=True)
-    random = np.random.default_rng(SEED)
-    batches = [random.gamma(counts, size=(RESAMPLES_IN_A_BATCH, len(kinds))) @ kinds for _ in range(BATCHES)]
-    resampled = np.concatenate(batches).reshape(-1, *tables.shape[1:])
-    weights = random.exponential(typical_size(flat.sum(axis=1)), len(resampled))
-    low, high = (statistic(resampled + np.multiply.outer(weights, cells / cells.sum())) for cells in (worst, best))
-    return float(np.quantile(low, 0.025)), float(np.quantile(high, 0.975))
+    groups = sorted(Counter(tuple(table.get(cell, 0) for cell in cells) for table in tables).items())
+    distinct = [+Counter(dict(zip(cells, counts, strict=True))) for counts, _ in groups]
+    *weights, imaginary_weights = _draw_weights(tuple(images for _, images in groups), RESAMPLES)
+    # The imaginary image has as many cases as the image of a case picked at random.
+    size = sum(table.total() ** 2 for table in tables) / sum(table.total() for table in tables)
+
+    resampled = []
+    for judge in range(judges):
+        amounts_by_sum = zip(*(sums(statistic, table, judge) for table in distinct), strict=True)
+        resampled.append([_weighted_totals(amounts, weights) for amounts in amounts_by_sum])
+
+    def values_with(imaginary: Table) -> list[float]:
+        values = []
+        for judge, real in enumerate(resampled):
+            added = (amount * size / imaginary.total() for amount in sums(statistic, imaginary, judge))
+            totals = (_plus(column, amount, imaginary_weights) for column, amount in zip(real, added, strict=True))
+            values.append(list(map(statistic.from_sums, *totals)))
+        return values[0] if judges == 1 else list(map(sub, values[1], values[0]))
+
+    worst, best = _extreme_tables(cells)
+    return quantile(values_with(worst), 0.025), quantile(values_with(best), 0.975)
 
 
-# The libraries' functions take one sample a call, and would need seconds for each interval.
+def sums(statistic: Statistic, table: Table, judge: int) -> list[int]:
+    """The sums from which the statistic of one judge is computed. Judges are counted from 0."""
+    terms = ([count * term for term in statistic.terms(cell[0], cell[1 + judge])] for cell, count in table.items())
+    return list(map(sum, zip(*terms, strict=True)))
 
 
-def accuracy(tables: Tables) -> NDArray[Any]:
-    return np.asarray(np.trace(_shares(tables), axis1=1, axis2=2))
+def _extreme_tables(cells: Sequence[Cell]) -> tuple[Table, Table]:
+    """The worst and the best image for the last judge. Where there are two, the first judge does the opposite."""
+
+    def table(last_is_right: bool) -> Table:
+        return Counter(
+            (label, *others, last)
+            for label, *others, last in cells
+            if (last == label) == last_is_right and all((other == label) != last_is_right for other in others)
+        )
+
+    return table(last_is_right=False), table(last_is_right=True)
 
 
-def kappa(tables: Tables) -> NDArray[Any]:
-    """With quadratic weights, which for two classes is Cohen's own."""
-    shares, steps = _shares(tables), np.arange(tables.shape[1])
-    distance = np.subtract.outer(steps, steps) ** 2
-    by_chance = np.einsum("ri,rj,ij->r", shares.sum(axis=2), shares.sum(axis=1), distance)
-    return np.asarray(1 - np.einsum("rij,ij->r", shares, distance) / by_chance)
+@lru_cache(maxsize=8)  # several statistics are computed on the same images
+def _draw_weights(group_sizes: tuple[int, ...], resamples: int) -> list[Sequence[float]]:
+    """For each group of images, and then for the imaginary image, its weight in every resample."""
+    random = RandomStream()
+    draws = array("d", (random.gamma(images) for _ in range(resamples) for images in group_sizes))
+    by_group = [draws[group :: len(group_sizes)] for group in range(len(group_sizes))]
+    return [*by_group, [random.exponential() for _ in range(resamples)]]
 
 
-def spearman(tables: Tables) -> NDArray[Any]:
-    shares = _shares(tables)
-    margins = shares.sum(axis=2), shares.sum(axis=1)
-    ranks = [margin.cumsum(axis=1) - margin / 2 - 0.5 for margin in margins]  # ties share a rank; the mean is 0
-    spreads = [(margin * rank**2).sum(axis=1) for margin, rank in zip(margins, ranks, strict=True)]
-    return np.asarray(np.einsum("rij,ri,rj->r", shares, *ranks) / np.sqrt(spreads[0] * spreads[1]))
+def _weighted_totals(amounts: Sequence[int], weights: Sequence[Sequence[float]]) -> list[float]:
+    """For each resample, the total of each group's amount times its weight."""
+    # Groups with the same amount are summed first, which is several times faster.
+    by_amount = defaultdict(list)
+    for amount, group_weights in zip(amounts, weights, strict=True):
+        by_amount[amount].append(group_weights)
+    totals = [0.0] * RESAMPLES
+    for amount, same in by_amount.items():
+        totals = _plus(totals, amount, same[0] if len(same) == 1 else map(sum, zip(*same, strict=True)))
+    return totals
 
 
-def _shares(tables: Tables) -> Tables:
-    return np.asarray(tables / tables.sum(axis=(1, 2), keepdims=True))
+def _plus(totals: list[float], amount: float, weights: Iterable[float]) -> list[float]:
+    return list(map(add, totals, map(mul, weights, repeat(amount)))) if amount else totals

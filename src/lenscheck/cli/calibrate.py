@@ -39,7 +39,11 @@ def calibrate(
     """
     from lenscheck.calibration.contenders import contenders
     from lenscheck.calibration.labels import read_labels, with_rubric_files
+    from lenscheck.calibration.plot import agreement_plot
+    from lenscheck.calibration.study import Price, Study
     from lenscheck.cases import CaseFile
+    from lenscheck.cli.findings import print_findings
+    from lenscheck.cli.progress import with_progress
     from lenscheck.settings import load_settings
 
     settings, only = with_rubric_files(load_settings(config, model=model, mode=mode), rubric or [])
@@ -56,12 +60,6 @@ def calibrate(
             f"{file} has no usable label{' for ' + ', '.join(only) if only else ''}; "
             f'give cases "labels": {{"{name}": 1}}, or fill in a column label.{name}'
         )
-
-    # These load scipy and scikit-learn, which a refusal should not wait for.
-    from lenscheck.calibration.plot import agreement_plot
-    from lenscheck.calibration.study import Price, Study
-    from lenscheck.cli.findings import print_findings
-    from lenscheck.cli.progress import with_progress
 
     study = Study(labelled, workers, use_cache=not no_cache)
     price = Price.of({judge.name: study.price(judge) for judge in judges})

@@ -64,17 +64,21 @@ class Comparison(BaseModel):
 
 
 def paired_interval(pass_to_fail: int, fail_to_pass: int, n: int) -> tuple[float, float]:
-    """Bonett and Price's interval for a difference of paired proportions, which scipy does not have."""
+    """Bonett and Price's interval for a difference of paired proportions."""
     lost, gained = (pass_to_fail + 1) / (n + 2), (fail_to_pass + 1) / (n + 2)
     spread = Z * math.sqrt((lost + gained - (gained - lost) ** 2) / (n + 2))
     return max(-1.0, gained - lost - spread), min(1.0, gained - lost + spread)
 
 
 def exact_mcnemar(pass_to_fail: int, fail_to_pass: int) -> float:
-    from scipy.stats import binomtest
-
-    changed = pass_to_fail + fail_to_pass
-    return float(binomtest(pass_to_fail, changed).pvalue) if changed else 1.0
+    """The two-sided p-value of the cases that changed, if each were as likely to change either way."""
+    changed, fewer = pass_to_fail + fail_to_pass, min(pass_to_fail, fail_to_pass)
+    tail, ways = 0, math.comb(changed, fewer)
+    while ways > tail >> 80:  # the remaining terms are too small to change a float
+        tail += ways
+        ways = ways * fewer // (changed - fewer + 1)
+        fewer -= 1
+    return min(1.0, 2 * tail / (1 << changed))
 
 
 def holm(p_values: Mapping[str, float]) -> dict[str, float]:
