@@ -18,6 +18,7 @@ import json
 import logging
 import sys
 import threading
+import time
 import uuid
 from dataclasses import dataclass
 from functools import cache
@@ -41,6 +42,7 @@ from lenscheck_functions.environment import environment, logger
 from tests.standin.server import StandIn
 
 RECEIVES = 30
+PATIENCE_SECONDS = 120
 
 
 @cache
@@ -49,6 +51,7 @@ def moto_url():
     server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
     server.start()
     serve, turn = server._server.app, threading.Lock()
+    serve.get_backend_for_host = cache(serve.get_backend_for_host)  # or moto lists its own folder for each request
 
     def with_atomic_conditions(request, respond):
         """moto checks a condition and then writes, which two threads could both do."""
@@ -62,7 +65,12 @@ def moto_url():
 @cache
 def client(service):
     """The test's own client, whose calls are neither recorded nor refused."""
-    return new_client(service, endpoint_url=moto_url())
+    return new_client(service, endpoint_url=moto_url(), read_timeout=PATIENCE_SECONDS)
+
+
+def wait_for_moto(context, **_):
+    """The functions allow DynamoDB 5 s, which moto on a busy machine can exceed."""
+    context["read_timeout"] = PATIENCE_SECONDS
 
 
 def png(colour="white"):
@@ -124,22 +132,23 @@ class Ran:
 class Pipeline:
     """`state` is the DIR of `--local`. `calls` has ("dynamodb:Query", parameters) for each call by the product."""
 
-    def __init__(self, state, patch, bedrock):
+    def __init__(self, state, patch, bedrock, bucket=None):
         self.s3, self.sqs, self.dynamodb, self.sns = map(client, ("s3", "sqs", "dynamodb", "sns"))
         self.state, self.bedrock, self._patch = state, bedrock, patch
         self.log, self.calls, self.refused = "", [], {}
-        self.bucket = self.table = name = f"lenscheck-{uuid.uuid4().hex[:12]}"
+        self.table = name = f"lenscheck-{uuid.uuid4().hex[:12]}"
+        self.bucket = bucket or name
         create_table(name)
         self.queue_url, _, self.dead_letter_queue_url = create_queue(f"{name}-cases")
         self.intake_queue_url, intake_arn, self.intake_dead_letter_queue_url = create_queue(f"{name}-intake")
         self.waiting_queue_url = self.sqs.create_queue(QueueName=f"{name}-waiting")["QueueUrl"]
         self.store = DynamoDBStore("Test", Table(self.dynamodb, name), lambda: CaseBucket(self.s3, name))
         self.topic_arn = self.sns.create_topic(Name=name)["TopicArn"]
-        self.s3.create_bucket(Bucket=name)
+        self.s3.create_bucket(Bucket=self.bucket)
         inbox = {"Key": {"FilterRules": [{"Name": "prefix", "Value": "inbox/"}]}}
         notify = {"QueueArn": intake_arn, "Events": ["s3:ObjectCreated:*"], "Filter": inbox}
         self.s3.put_bucket_notification_configuration(
-            Bucket=name, NotificationConfiguration={"QueueConfigurations": [notify]}
+            Bucket=self.bucket, NotificationConfiguration={"QueueConfigurations": [notify]}
         )
         self.take(self.intake_queue_url)  # the s3:TestEvent
         self.image = self.put("images/page.png", png())
@@ -154,6 +163,7 @@ class Pipeline:
         patch.setenv("AWS_ENDPOINT_URL", moto_url())
         patch.setenv("AWS_ENDPOINT_URL_BEDROCK_RUNTIME", bedrock.url)
         hooks = [("before-parameter-build", self._record), ("before-call", self._refuse)]
+        hooks.append(("before-call.dynamodb", wait_for_moto))
         patch.setattr(botocore.handlers, "BUILTIN_HANDLERS", [*botocore.handlers.BUILTIN_HANDLERS, *hooks])
         self.configure()
 
@@ -290,8 +300,16 @@ class Pipeline:
         return None
 
 
-@pytest.fixture
-def pipeline(tmp_path_factory, monkeypatch):
+@contextlib.contextmanager
+def running_pipeline(state, patch, bucket=None):
     with StandIn() as bedrock:
-        yield Pipeline(tmp_path_factory.mktemp("state"), monkeypatch, bedrock)
+        yield Pipeline(state, patch, bedrock, bucket)
     environment.cache_clear()
+
+
+@pytest.fixture
+def pipeline(tmp_path_factory, monkeypatch, time_machine):
+    # The clock starts on the hour. Spend is kept by day and the monitor steps by minute, and a test must cross neither.
+    time_machine.move_to(time.time() // 3600 * 3600)
+    with running_pipeline(tmp_path_factory.mktemp("state"), monkeypatch) as pipeline:
+        yield pipeline

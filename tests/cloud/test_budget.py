@@ -6,7 +6,6 @@ from lenscheck.cases import Case
 from lenscheck.cloud import budget
 from lenscheck.engine.sampling import is_sampled
 from lenscheck.settings import SamplingSettings, Settings
-from lenscheck.stores.dynamodb import spend
 from lenscheck_functions.environment import environment
 
 
@@ -40,27 +39,25 @@ def test_case_sent_again_at_a_higher_rate_replaces_its_skip(pipeline):
     assert [result.status for result in pipeline.results()] == ["scored"] * 4
 
 
-def test_budget_holds_to_the_calls_in_flight_and_the_rest_is_judged_next_day(pipeline, monkeypatch):
-    pipeline.configure(budget={"daily_usd": 0.08}, rubrics=Settings().rubrics[:2])
+def test_budget_holds_to_the_calls_in_flight_and_the_rest_is_judged_next_day(pipeline, time_machine):
+    # Only output is billed, so each call costs $0.15 whichever writes the prompt cache. The 22nd spends the budget.
+    # Of the 40 calls, some are always left for the second day, and never enough to spend its budget too.
+    models = {Settings().model: {"price": {"input": 0, "output": 1000}}}
+    pipeline.configure(budget={"daily_usd": 3.2}, models=models, rubrics=Settings().rubrics[:2])
     pipeline.send(*(pipeline.case(id=number) for number in range(20)))
     pipeline.drain()
     pipeline.monitor()
 
     costs = [result.cost_usd for result in pipeline.results()]
-    assert 0.08 <= sum(costs) <= 0.08 + 10 * max(costs)  # a batch has ten calls in flight
+    assert set(costs) == {0.15}
+    assert 22 <= len(costs) <= 21 + 10  # a batch has ten calls in flight
     status = pipeline.cli("status", "--json").rows[0]
     assert status["spent_today_usd"] == pytest.approx(sum(costs), abs=1e-6)
-    assert (status["daily_budget_usd"], status["dead_letters"], status["cases_queued"]) == (0.08, 0, 0)
+    assert (status["daily_budget_usd"], status["dead_letters"], status["cases_queued"]) == (3.2, 0, 0)
     assert status["cases_waiting_for_budget"] > 0
     assert pipeline.metric("OverBudget") == [1]
 
-    class Tomorrow(datetime):
-        @classmethod
-        def now(cls, zone=UTC):
-            return datetime.now(zone) + timedelta(days=1)
-
-    monkeypatch.setattr(spend, "datetime", Tomorrow)
-    monkeypatch.setattr(budget, "datetime", Tomorrow)
+    time_machine.shift(timedelta(days=1))
     pipeline.monitor()
     pipeline.drain()
     assert pipeline.metric("OverBudget") == [1, 0]

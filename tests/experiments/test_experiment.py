@@ -154,7 +154,7 @@ def test_async_task_has_the_callers_loop_and_context_and_judging_leaves_the_loop
 
 
 def test_cancelling_stops_tasks_and_calls_and_keeps_what_was_paid_for(bedrock):
-    asked, arrived, release = [], threading.Event(), threading.Event()
+    asked, arrived, release, second_started = [], threading.Event(), threading.Event(), asyncio.Event()
 
     def hold(call):
         arrived.set()
@@ -163,11 +163,13 @@ def test_cancelling_stops_tasks_and_calls_and_keeps_what_was_paid_for(bedrock):
     async def task(case):
         asked.append(case.id)
         if case.id != "0":
+            second_started.set()
             await asyncio.Event().wait()
 
     async def caller():
         running = asyncio.create_task(Experiment(questions(20), workers=2).run_async(task))
         await asyncio.to_thread(arrived.wait, PATIENCE)
+        await asyncio.wait_for(second_started.wait(), PATIENCE)
         running.cancel()
         with pytest.raises(asyncio.CancelledError):
             await running
@@ -176,7 +178,7 @@ def test_cancelling_stops_tasks_and_calls_and_keeps_what_was_paid_for(bedrock):
 
     bedrock.script = hold
     asyncio.run(caller())
-    assert (asked, len(bedrock.calls)) == (["0", "1"], 1)
+    assert (sorted(asked), len(bedrock.calls)) == (["0", "1"], 1)
     Experiment(questions(1)).run(task)
     assert len(bedrock.calls) == 4
 

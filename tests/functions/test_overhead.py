@@ -14,17 +14,21 @@ def test_function_starts_without_the_libraries_that_it_may_not_need(function, ne
 
 
 @pytest.mark.parametrize(
-    ("daily_usd", "for_spend"), [(None, {"UpdateItem": 1}), (9, {"UpdateItem": 4, "BatchGetItem": 4})]
+    ("daily_usd", "rubrics", "expected"),
+    [
+        (None, 4, {"Converse": 4, "PutItem": 5, "UpdateItem": 1}),
+        # Two rubrics are judged one after the other. More would overlap, and might save their spend in one request.
+        (9, 2, {"Converse": 2, "PutItem": 3, "UpdateItem": 2, "BatchGetItem": 2}),
+    ],
 )
-def test_case_on_a_warm_worker_makes_no_more_requests_than_it_needs(pipeline, daily_usd, for_spend):
-    pipeline.configure(budget={"daily_usd": daily_usd})
+def test_case_on_a_warm_worker_makes_exactly_the_requests_that_it_needs(pipeline, daily_usd, rubrics, expected):
+    pipeline.configure(budget={"daily_usd": daily_usd}, rubrics=pipeline.settings.rubrics[:rubrics])
     for name in ("cold", "warm"):
         pipeline.calls.clear()
         pipeline.send(pipeline.case(id=name))
         pipeline.drain()
-    always = {"GetObject": 1, "PutObject": 1, "Query": 1, "PutItem": 5, "DeleteItem": 1, "Converse": 4}
-    made = Counter(action.partition(":")[2] for action, _ in pipeline.calls)
-    assert made <= Counter(always | for_spend)
+    always = {"GetObject": 1, "PutObject": 1, "Query": 1, "DeleteItem": 1}
+    assert Counter(action.partition(":")[2] for action, _ in pipeline.calls) == always | expected
 
 
 def test_worker_that_knows_the_budget_is_spent_fetches_no_image(pipeline):
@@ -33,5 +37,5 @@ def test_worker_that_knows_the_budget_is_spent_fetches_no_image(pipeline):
         pipeline.calls.clear()
         pipeline.send(pipeline.case(id=name))
         pipeline.drain()
-    assert "s3:GetObject" not in dict(pipeline.calls)
+    assert [action for action, _ in pipeline.calls] == ["sqs:SendMessage"]
     assert len(pipeline.take(pipeline.waiting_queue_url)) == 2

@@ -1,6 +1,8 @@
 import time
+from itertools import count
 from threading import Event
 
+import botocore.handlers
 import pytest
 
 from lenscheck.stores.dynamodb.spend import spent_today
@@ -29,16 +31,21 @@ def test_redelivered_case_is_paid_for_and_counted_once(pipeline):
     assert spent_today(Table(pipeline.dynamodb, pipeline.table)) == cost
 
 
-def test_duplicates_in_flight_together_are_paid_for_and_counted_once(pipeline):
-    def answer_once_all_have_tried_the_lease(call):
-        for _ in range(500):
-            if sum("holder" in params.get("Item", {}) for _, params in list(pipeline.calls)) >= 5:
-                return
-            Event().wait(0.02)
+def test_duplicates_in_flight_together_are_paid_for_and_counted_once(pipeline, monkeypatch):
+    refusals, all_refused = count(1), Event()
 
-    pipeline.bedrock.script = answer_once_all_have_tried_the_lease
+    def note_refusal(parsed, **_):
+        if parsed.get("Error", {}).get("Code") == "ConditionalCheckFailedException" and next(refusals) == 4:
+            all_refused.set()
+
+    def answer_once_the_others_were_refused_the_lease(call):
+        all_refused.wait(60)
+
+    hooks = [*botocore.handlers.BUILTIN_HANDLERS, ("after-call.dynamodb.PutItem", note_refusal)]
+    monkeypatch.setattr(botocore.handlers, "BUILTIN_HANDLERS", hooks)
+    pipeline.bedrock.script = answer_once_the_others_were_refused_the_lease
     pipeline.send(*[pipeline.case()] * 5)
-    assert pipeline.judge() != []
+    assert len(pipeline.judge()) == 4
     pipeline.drain()
     assert len(paid(pipeline)) == len(pipeline.results()) == sum(pipeline.metric("Results")) == 4
 
