@@ -23,6 +23,20 @@ OFFLINE_AWS = {
 }
 
 
+def group_of(item):
+    """Its turn, and the name of the tests that share its worker and so its costly fixtures."""
+    if item.path.parent.name == "e2e":
+        return 0, "emulator"
+    return (1, "cdk") if item.get_closest_marker("stack") else (2, item.path.stem)
+
+
+def pytest_collection_modifyitems(items):
+    """The long groups start first, so that short ones fill the end, and each template is synthesized only once."""
+    items.sort(key=lambda item: group_of(item)[0])
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group(group_of(item)[1]))
+
+
 @pytest.fixture(scope="session", autouse=True)
 def offline_aws():
     with pytest.MonkeyPatch.context() as patch:

@@ -10,6 +10,7 @@ from datetime import UTC, datetime, timedelta
 import psutil
 import pytest
 from PIL import Image
+from tests.images.pages import AWKWARD
 
 from lenscheck_infra.local.subscriber import Subscriber
 from tests.e2e.running import LENSCHECK, MODEL, RunningStack, survivors
@@ -56,6 +57,24 @@ def test_message_gives_four_results(stack):
     send(stack, "sender", "It is red.")
     results = stack.wait_for_results(4, agent="sender")
     assert {(result.rubric, result.passed) for result in results} == {(rubric, True) for rubric in RUBRICS}
+
+
+def test_awkward_images_reach_the_model_as_a_person_would_see_them(stack, bedrock):
+    s3, bucket = stack.deployment.client("s3"), stack.deployment.bucket
+    folder = "inbox/run 12:30"
+    rows = [
+        {"agent": "awkward", "image": f"images/{name}", "instruction": "Total?", "response": name} for name in AWKWARD
+    ]
+    # The case file goes first, as `aws s3 sync` may send it.
+    s3.put_object(Bucket=bucket, Key=f"{folder}/año+1.json", Body=json.dumps(rows))
+    for name, awkward in AWKWARD.items():
+        s3.put_object(Bucket=bucket, Key=f"{folder}/images/{name}", Body=awkward.make())
+
+    results = stack.wait_for_results(4 * len(AWKWARD), agent="awkward")
+
+    assert {result.status for result in results} == {"scored"}
+    for name, awkward in AWKWARD.items():
+        awkward.check(next(call.images for call in bedrock.calls if call.response == name))
 
 
 def test_functions_log_their_work(stack):
