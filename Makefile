@@ -5,13 +5,16 @@ PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3
 UV := .tools/bin/uv
 BIN := .venv/bin
 PEER := .tools/peer
+RELEASE := .tools/release
+RELEASE_COMMIT := daf832a
+FIXTURES ?= $(RELEASE)/fixtures
 CASES ?= examples/cases.jsonl
 WORKERS ?= 8
 
 # The tests start many processes, and each would compile every library again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test bench install prerequisites
+.PHONY: demo test test-upgrade bench install prerequisites
 
 demo: install
 	$(BIN)/lenscheck demo
@@ -22,6 +25,16 @@ test: install
 	$(BIN)/lint-imports --no-logo
 	$(BIN)/mypy
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder
+
+# Installs the release, has it store one of everything, and opens all that with today's code.
+# `make test` reads a saved copy instead. FIXTURES=tests/upgrade/stored rewrites that copy.
+test-upgrade: install
+	mkdir -p $(RELEASE)
+	git archive $(RELEASE_COMMIT) | tar -x -C $(RELEASE)
+	$(UV) sync --quiet --frozen --extra deploy --extra strands --project $(RELEASE) --python $(BIN)/python
+	$(UV) pip install --quiet --python $(RELEASE)/.venv time-machine
+	PYTHONPATH=$(RELEASE) $(RELEASE)/.venv/bin/python tests/upgrade/write_fixtures.py $(FIXTURES)
+	RELEASE_FIXTURES=$(FIXTURES) $(BIN)/pytest tests/upgrade tests/infra/test_upgrade.py tests/test_public_surface.py
 
 # BEDROCK=1 calls Bedrock with your credentials, and is billed.
 # Both sides get their bytecode first, or the one without would be timed compiling.

@@ -1,153 +1,71 @@
-"""What every later release must keep. Add a name here when it becomes public; never remove or reorder an argument."""
+"""What the release offered keeps working. Names, flags, settings and optional arguments may be added."""
 
-import inspect
-from typing import get_args
+import json
 
 import pytest
-import typer.main
-from pydantic import BaseModel
 
 import lenscheck
-import lenscheck.strands
-from lenscheck import Case, Experiment, Report, Result
-from lenscheck.cli import app
-from lenscheck.settings import Settings
-
-EXPORTS = "Case Experiment LenscheckError Report Result evaluate"
-MEMBERS = {
-    Case: "id agent version image instruction context response reference text_only rubrics labels metadata images",
-    Result: """schema_version case_id agent version rubric status rating score passed reason issues model mode
-        rubric_version used_reference usage cost_usd latency_ms judged_at preparation left_out case_hash source metadata
-        usage.input_tokens usage.output_tokens usage.cache_read_tokens usage.cache_write_tokens""",
-    Experiment: "run run_async",
-    Report: "results result rubrics cost_usd rows load save to_html assert_passed",
-}
-NOT_PROMISED = {Case: "source response_text text_hash hash_with to_row"}  # other layers use these
-TALLY = "pass_rate interval mean_score passed failed skipped errors"
-
-JUDGING = "model=None, mode=None, workers=8, cache=True, config=None"
-SIGNATURES = {
-    lenscheck.evaluate: f"(cases, *, rubrics=None, {JUDGING})",
-    Experiment: f"(cases, rubrics=None, *, {JUDGING})",
-    Experiment.run: "(self, task=None)",
-    Experiment.run_async: "(self, task=None)",
-    Report: "(results, cases=())",
-    Report.load: "(path)",
-    Report.save: "(self, path)",
-    Report.result: "(self, case_id, rubric)",
-    Report.rows: "(self)",
-    Report.to_html: "(self, path=None)",
-    Report.assert_passed: "(self, rate=1.0, *, allow_errors=False)",
-}
-
-STRANDS_OPTIONS = (
-    "include_inputs=True, system_prompt=None, reference_suffix=None, uses_environment_state=False, "
-    "name=None, tools=None"
-)
-STRANDS = {
-    "MultimodalOutputEvaluator": f"(rubric, model=None, {STRANDS_OPTIONS})",
-    "MultimodalCorrectnessEvaluator": f"(model=None, rubric=None, {STRANDS_OPTIONS})",
-    "MultimodalFaithfulnessEvaluator": f"(model=None, rubric=None, {STRANDS_OPTIONS})",
-    "MultimodalInstructionFollowingEvaluator": f"(model=None, rubric=None, {STRANDS_OPTIONS})",
-    "MultimodalOverallQualityEvaluator": f"(model=None, rubric=None, {STRANDS_OPTIONS})",
-}
-
-COMMANDS = {
-    "": "--version",
-    "run": "file --model --rubric --mode --workers --json --fail-under --estimate --no-cache --config",
-    "calibrate": "file --model --mode --rubric --variant --save --plot --json --estimate --workers --no-cache --config",
-    "compare": "a b --json --fail-on-regression",
-    "demo": "",
-    "deploy": "--config --stack --model --yes --synth",
-    "submit": "file --stack --local",
-    "results": """--agent --rubric --version --case --since --failed --errors --limit --json --csv --sample
-        --for-labelling --stack --local""",
-    "report": "file --output --agent --rubric --since --calibration --stack --local",
-    "status": "--agent --rubric --json --calibration --stack --local",
-    "accept": "--agent --rubric --stack --local",
-    "redrive": "--since --stack --local",
-    "doctor": "--stack --local --config --model",
-    "local": "",
-    "local up": "--port --state --model --config",
-}
-
-RUBRIC = """name criteria scale pass_at use_reference dimensions examples
-    examples.image examples.instruction examples.response examples.reason examples.rating"""
-SETTINGS = {
-    "model": "",
-    "mode": "",
-    "rubrics": RUBRIC,
-    "other_rubrics": RUBRIC,
-    "models": """like forced_tool temperature cache_minimum long_edge image_tokens max_images max_tokens
-        price price.input price.output price.cache_write price.cache_read price.geo_surcharge""",
-    "images": "buckets hosts grace_seconds",
-    "alarms": "email rubrics target floor errors backlog_minutes",
-    "sampling": "rate agents",
-    "budget": "daily_usd",
-    "watch": "bucket prefix",
-    "stack": """max_concurrency batch_size metric_agents memory_mb timeout_seconds retention_days kms_key_arn
-        log_retention_days""",
-}
+from tests.upgrade.fixtures import FIXTURES
+from tests.upgrade.surface import PARTS, parameters_of
 
 
-def fields_in(kind):
-    """Dotted, through any list, mapping or union."""
-    if inspect.isclass(kind) and not get_args(kind) and issubclass(kind, BaseModel):
-        for name, field in kind.model_fields.items():
-            yield from (name, *(f"{name}.{inner}" for inner in fields_in(field.annotation)))
-    for argument in get_args(kind):
-        yield from fields_in(argument)
+def split(parameters):
+    """The names that may be passed by position, in order, and every name's default, which is None if it is required."""
+    pairs = [parameter.partition("=") for parameter in parameters]
+    names = [name for name, _, _ in pairs]
+    positional = names[: names.index("*")] if "*" in names else names
+    return positional, {name: default if sign else None for name, sign, default in pairs if name != "*"}
 
 
-def signature_of(function):
-    parameters = inspect.signature(function).parameters.values()
-    return str(inspect.Signature([one.replace(annotation=one.empty) for one in parameters]))
-
-
-def commands_in(command, *path):
-    yield " ".join(path), {name for one in command.params for name in (*one.opts, *one.secondary_opts)}
-    for name, inner in getattr(command, "commands", {}).items():
-        yield from commands_in(inner, *path, name)
-
-
-def test_package_exports_these_names_and_offers_no_other():
-    assert sorted(lenscheck.__all__) == [name for name in dir(lenscheck) if name[0] != "_"] == EXPORTS.split()
-    assert [getattr(lenscheck, name).__name__ for name in lenscheck.__all__] == lenscheck.__all__
+def breaking_changes(released, now):
+    for name, parameters in released.items():
+        if name not in now:
+            yield f"{name} is gone"
+            continue
+        (old_order, old), (new_order, new) = split(parameters), split(now[name])
+        for parameter, default in old.items():
+            if parameter not in new:
+                yield f"{name}: {parameter} is gone"
+            elif default not in (None, new[parameter]):
+                yield f"{name}: the default of {parameter} changed"
+            elif parameter in old_order and parameter not in new_order[old_order.index(parameter) :][:1]:
+                yield f"{name}: {parameter} moved"
+        yield from (f"{name}: {one} is new and required" for one in new if one not in old and new[one] is None)
 
 
 @pytest.mark.parametrize(
-    "instance",
-    [
-        Case(image="a.png", instruction="Total?"),
-        Result(case_id="a", rubric="faithfulness", status="error", reason="", model="ocr"),
-        Experiment([], model="ocr"),
-        Report([]),
-    ],
-    ids=lambda instance: type(instance).__name__,
+    "part", [pytest.param(part, marks=[pytest.mark.stack] if part == "construct" else []) for part in PARTS]
 )
-def test_classes_have_these_members(instance):
-    kind = type(instance)
-    found = {name for name in {*vars(kind), *vars(instance), *fields_in(kind)} - {*dir(BaseModel)} if name[0] != "_"}
-    assert found == {*MEMBERS[kind].split(), *NOT_PROMISED.get(kind, "").split()}
+def test_everything_released_is_kept(part):
+    released = json.loads((FIXTURES / "surface.json").read_text())[part]
+    assert released
+    assert list(breaking_changes(released, PARTS[part]())) == []
 
 
-def test_report_gives_these_figures_for_a_rubric():
-    report = Report([Result(case_id="a", rubric="faithfulness", status="error", reason="", model="ocr")])
-    assert set(TALLY.split()) <= set(dir(report.rubrics["faithfulness"]))
+def test_package_offers_only_what_it_exports():
+    assert [name for name in dir(lenscheck) if name[0] != "_"] == sorted(lenscheck.__all__)
 
 
-def test_functions_take_these_arguments():
-    assert {function: signature_of(function) for function in SIGNATURES} == SIGNATURES
+@pytest.mark.parametrize(
+    ("function", "changes"),
+    [
+        (lambda a, b=1, *, c=2: ..., []),
+        (lambda a, b=1, d=0, *, e=0, c=2: ..., []),
+        (lambda a=None, b=1, c=2: ..., []),
+        (lambda a, b=1: ..., ["c is gone"]),
+        (lambda x, b=1, *, c=2: ..., ["a is gone", "x is new and required"]),
+        (lambda a, d=0, b=1, *, c=2: ..., ["b moved"]),
+        (lambda b=1, a=None, *, c=2: ..., ["a moved", "b moved"]),
+        (lambda a, *, b=1, c=2: ..., ["b moved"]),
+        (lambda a, b=5, *, c=2: ..., ["the default of b changed"]),
+        (lambda a, b=1, *, c: ..., ["the default of c changed"]),
+        (lambda a, b=1, *, c=2, d: ..., ["d is new and required"]),
+    ],
+)
+def test_checker_allows_additions_and_names_each_break(function, changes):
+    released = {"f": parameters_of(lambda a, b=1, *, c=2: ...)}
+    assert list(breaking_changes(released, {"f": parameters_of(function)})) == [f"f: {one}" for one in changes]
 
 
-def test_strands_evaluators_take_these_arguments():
-    assert {name: signature_of(getattr(lenscheck.strands, name)) for name in lenscheck.strands.__all__} == STRANDS
-
-
-def test_commands_take_these_arguments_and_flags():
-    assert dict(commands_in(typer.main.get_command(app))) == {name: {*own.split()} for name, own in COMMANDS.items()}
-
-
-def test_settings_have_these_names():
-    found = {name: {*fields_in(field.annotation)} for name, field in Settings.model_fields.items()}
-    assert found == {name: {*own.split()} for name, own in SETTINGS.items()}
+def test_checker_allows_a_new_name_and_names_a_removed_one():
+    assert list(breaking_changes({"kept": [], "old": []}, {"kept": [], "new": ["a"]})) == ["old is gone"]

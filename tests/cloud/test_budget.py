@@ -3,7 +3,6 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from lenscheck.cases import Case
-from lenscheck.cloud import budget
 from lenscheck.engine.sampling import is_sampled
 from lenscheck.settings import SamplingSettings, Settings
 from lenscheck_functions.environment import environment

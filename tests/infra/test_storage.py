@@ -12,39 +12,6 @@ def test_data_outlives_the_stack(template, name):
     assert (resource["DeletionPolicy"], resource["UpdateReplacePolicy"]) == ("Retain", "Retain")
 
 
-@pytest.mark.parametrize("variant", ["template", "full_template"])
-def test_neither_an_upgrade_nor_an_option_replaces_table_or_bucket(variant, request):
-    """Deployed stacks depend on these values. Changing one swaps the users' data for an empty resource."""
-    from cfnlint.schema import PROVIDER_SCHEMA_MANAGER
-
-    template = request.getfixturevalue(variant)
-
-    def replacing_properties(logical_id):
-        resource = template.raw["Resources"][logical_id]
-        schema = PROVIDER_SCHEMA_MANAGER.get_resource_schema("us-east-1", resource["Type"]).schema
-        pointers = schema["createOnlyProperties"] + schema.get("conditionalCreateOnlyProperties", [])
-        return {name: value for name, value in resource["Properties"].items() if f"/properties/{name}" in pointers}
-
-    assert replacing_properties("LenscheckStorageBucket5E7BC51D") == {}
-    assert replacing_properties("LenscheckStorageTable0654CA01") == {
-        "KeySchema": [{"AttributeName": "pk", "KeyType": "HASH"}, {"AttributeName": "sk", "KeyType": "RANGE"}]
-    }
-    assert {key["AttributeType"] for key in template["StorageTable"]["AttributeDefinitions"]} == {"S"}
-
-
-def test_indexes_keep_their_keys_and_projections(template):
-    """CloudFormation refuses to update either on an index that exists."""
-    indexes = {index["IndexName"]: index for index in template["StorageTable"]["GlobalSecondaryIndexes"]}
-    assert {name: [key["AttributeName"] for key in index["KeySchema"]] for name, index in indexes.items()} == {
-        "by_time": ["series", "judged_at"],
-        "by_outcome": ["outcome", "judged_at"],
-    }
-    assert indexes["by_outcome"]["Projection"] == {"ProjectionType": "ALL"}
-    assert " ".join(indexes["by_time"]["Projection"]["NonKeyAttributes"]) == (
-        "case_id case_hash agent version rubric status rating score passed model rubric_version mode cost_usd left_out"
-    )
-
-
 def test_table_is_on_demand_recoverable_and_expires_items(template):
     table = template["StorageTable"]
     assert table["BillingMode"] == "PAY_PER_REQUEST"

@@ -1,0 +1,21 @@
+"""Where the files that the release wrote are, and how to compare them with what today's code gives."""
+
+import json
+import os
+from pathlib import Path
+
+# `make test-upgrade` names a folder that the release has just written.
+FIXTURES = Path(os.environ.get("RELEASE_FIXTURES") or Path(__file__).with_name("stored")).resolve()
+
+
+def read_lines(path):
+    return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+def without_additions(now, released):
+    """`now` with only the keys that `released` has, at every depth, since later releases may add keys."""
+    if isinstance(now, dict) and isinstance(released, dict):
+        return {key: without_additions(now[key], released[key]) for key in released if key in now}
+    if isinstance(now, list) and isinstance(released, list) and len(now) == len(released):
+        return list(map(without_additions, now, released))
+    return now
