@@ -25,7 +25,7 @@ NEVER_IN_A_FUNCTION = {
     "calibration",
     "strands",
 }
-# Pinned apart from uv.lock, where the emulator holds botocore back. docs/deploying.md says how to update it.
+# Pinned apart from uv.lock, where the emulator holds botocore back. See docs/contributing.md to update it.
 REQUIREMENTS = Path(__file__).with_name("requirements.txt")
 # manylinux2014 would find no wheel for the pinned Pillow.
 LAMBDA_PLATFORM = ("--python-version", "3.14", "--python-platform", "aarch64-manylinux_2_28")
