@@ -10,10 +10,10 @@ from datetime import UTC, datetime, timedelta
 import psutil
 import pytest
 from PIL import Image
-from tests.images.pages import AWKWARD
 
 from lenscheck_infra.local.subscriber import Subscriber
 from tests.e2e.running import LENSCHECK, MODEL, RunningStack, survivors
+from tests.media.pages import AWKWARD
 from tests.standin.server import StandIn
 
 pytestmark = pytest.mark.stack
