@@ -15,16 +15,25 @@ from uv import find_uv_bin
 from lenscheck.errors import SetupError
 from lenscheck.settings import Settings
 
-PACKAGES = ("lenscheck", "lenscheck_functions")
-NEVER_IN_A_FUNCTION = {
-    "__pycache__",
-    "__main__",
-    "cli",
-    "experiments",
-    "reports",
-    "calibration",
-    "strands",
-}
+# The files that every deployment needs, as glob patterns that start with their package.
+BASE_FILES = (
+    "lenscheck/*.py",
+    "lenscheck/cases/**/*.py",
+    "lenscheck/cloud/**/*.py",
+    "lenscheck/engine/**/*.py",
+    "lenscheck/judges/*.py",
+    "lenscheck/media/**/*.py",
+    "lenscheck/monitoring/**/*.py",
+    "lenscheck/providers/*.py",
+    "lenscheck/providers/*.toml",
+    "lenscheck/results/**/*.py",
+    "lenscheck/rubrics/*.py",
+    "lenscheck/rubrics/builtin/*.toml",
+    "lenscheck/stores/**/*.py",
+    "lenscheck/text/**/*.py",
+    "lenscheck_functions/**/*.py",
+)
+OFFLINE_JUDGE_FILES = ("lenscheck/judges/ocr/*.py",)
 # Pinned apart from uv.lock, where the emulator holds botocore back. See docs/contributing.md to update it.
 REQUIREMENTS = Path(__file__).with_name("requirements.txt")
 # manylinux2014 would find no wheel for the pinned Pillow.
@@ -33,11 +42,11 @@ LAMBDA_PLATFORM = ("--python-version", "3.14", "--python-platform", "aarch64-man
 
 @jsii.implements(ILocalBundling)
 class Bundle:
-    """With `local`, it has the OCR judge and no wheels: the emulator's workers see the host's packages."""
+    """Holds what the settings need. With `local` it has no wheels: the emulator's workers use the host's packages."""
 
     def __init__(self, settings: Settings, *, local: bool) -> None:
         self._local = local
-        self._files = _own_files(left_out=NEVER_IN_A_FUNCTION if local else {*NEVER_IN_A_FUNCTION, "ocr"})
+        self._files = _read_files(_patterns_for(settings))
         self._files["lenscheck_functions/settings.json"] = settings.model_dump_json().encode()
 
     def code(self) -> lambda_.Code:
@@ -59,14 +68,16 @@ class Bundle:
         return True
 
 
-def _own_files(left_out: set[str]) -> dict[str, bytes]:
+def _patterns_for(settings: Settings) -> tuple[str, ...]:
+    return BASE_FILES + (OFFLINE_JUDGE_FILES if settings.judge.is_offline else ())
+
+
+def _read_files(patterns: tuple[str, ...]) -> dict[str, bytes]:
+    """Returns the content of each matching file, by its path in the bundle."""
     found = {}
-    for package in PACKAGES:
-        root = Path(str(files(package)))
-        for path in root.rglob("*"):
-            name = path.relative_to(root.parent)
-            if path.is_file() and left_out.isdisjoint(name.with_suffix("").parts):
-                found[name.as_posix()] = path.read_bytes()
+    for pattern in patterns:
+        root = Path(str(files(pattern.partition("/")[0]))).parent
+        found |= {path.relative_to(root).as_posix(): path.read_bytes() for path in root.glob(pattern)}
     return found
 
 

@@ -88,15 +88,23 @@ def test_bundle_fits_lambda(template):
     assert sum(path.stat().st_size for path in template.bundle.rglob("*")) < 250_000_000
 
 
-def test_bundle_carries_the_settings_and_the_data_files(template, stack_settings):
+def test_bundle_carries_the_settings_and_the_data_files(template, stack_settings, pytestconfig):
     assert Settings.model_validate_json((template.bundle / "lenscheck_functions/settings.json").read_bytes()) == (
         stack_settings
     )
-    assert list(template.bundle.glob("lenscheck/rubrics/**/faithfulness.*"))
+    source = pytestconfig.rootpath / "src"
+    bundled_packages = {path.parent.relative_to(template.bundle) for path in template.bundle.glob("lenscheck/*/*.py")}
+    data_files = {
+        path.relative_to(source)
+        for package in bundled_packages
+        for path in (source / package).rglob("*.*")
+        if path.suffix not in (".py", ".pyc") and not path.name.startswith(".")
+    }
+    assert {"faithfulness.toml", "models.toml"} <= {path.name for path in data_files}
+    assert [path for path in data_files if not (template.bundle / path).is_file()] == []
 
 
-def test_local_bundle_has_the_ocr_judge_and_no_wheels(local_template):
-    assert holds(local_template.bundle, "lenscheck.judges.ocr")
+def test_local_bundle_has_no_wheels(local_template):
     assert {path.name for path in local_template.bundle.iterdir()} == {"lenscheck", "lenscheck_functions"}
 
 
@@ -111,8 +119,10 @@ def test_second_synthesis_gives_the_same_bytes(template, stack_settings, tmp_pat
     assert contents(again.bundle) == contents(template.bundle)
 
 
-def test_changed_settings_are_deployed_as_new_code(local_template, stack_settings, tmp_path):
+def test_choosing_the_ocr_judge_deploys_new_code_that_holds_it(local_template, stack_settings, tmp_path):
     from lenscheck_infra.app import synthesize
 
     changed = Template(synthesize(stack_settings.model_copy(update={"model": "ocr"}), tmp_path, local=True))
     assert changed["JudgeFunction"]["Code"] != local_template["JudgeFunction"]["Code"]
+    assert holds(changed.bundle, "lenscheck.judges.ocr")
+    assert not holds(local_template.bundle, "lenscheck.judges.ocr")
