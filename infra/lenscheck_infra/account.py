@@ -1,4 +1,4 @@
-"""What a deployment needs of AWS: a Bedrock model, and the account that the standard environment points at."""
+"""Finds the AWS account to deploy to, and checks that a deployment is possible."""
 
 import os
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import boto3
 from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError
 
+from lenscheck.aws import new_client
 from lenscheck.errors import SetupError
 from lenscheck.judges.spec import is_offline
 
@@ -38,6 +39,15 @@ def find_account() -> Account:
         raise SetupError(
             f"could not sign in to AWS: {error}; check the profile and Region, or renew the credentials"
         ) from error
+
+
+def check_bootstrap() -> str:
+    """Returns the version of the CDK's bootstrap stack, or raises SetupError if the Region has none."""
+    ssm = new_client("ssm")
+    try:
+        return f"version {ssm.get_parameter(Name=BOOTSTRAP_PARAMETER)['Parameter']['Value']}"
+    except ssm.exceptions.ParameterNotFound:
+        raise SetupError("the CDK is not set up in this Region; `lenscheck deploy` offers to do it") from None
 
 
 def _needs_bootstrap(session: boto3.Session) -> bool:

@@ -1,4 +1,4 @@
-"""Plain threshold alarms. The statistics behind a drop in quality are the monitor's."""
+"""Threshold alarms. The monitor does the statistics that detect a drop in quality."""
 
 from aws_cdk import Duration, Stack
 from aws_cdk import aws_cloudwatch as cloudwatch
@@ -48,7 +48,7 @@ class Alarms(Construct):
                 f"An agent's {rubric} pass rate has dropped. "
                 f"See why: lenscheck results --rubric {rubric!r} --failed {stack}",
                 self._metric(f"AgentsInAlarm.{rubric}", "Maximum", minutes=1),
-                # A minute in which the monitor did not run is no recovery.
+                # A minute in which the monitor did not run must not count as a recovery.
                 missing=TreatMissingData.IGNORE,
             ).add_ok_action(self._notify)
         self._alarm(

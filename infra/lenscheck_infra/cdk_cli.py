@@ -1,6 +1,7 @@
 """AWS's CDK command line, fetched and run by npx."""
 
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -8,7 +9,8 @@ from pathlib import Path
 from lenscheck.errors import SetupError
 
 CDK_CLI = "aws-cdk@2.1149.0"
-INSTALL_NODE = "install Node.js 20 or later, with npm, from https://nodejs.org"
+OLDEST_NODE = 20
+INSTALL_NODE = f"install Node.js {OLDEST_NODE} or later, with npm, from https://nodejs.org"
 
 
 def require_program(name: str) -> str:
@@ -16,6 +18,16 @@ def require_program(name: str) -> str:
     if path is None:
         raise SetupError(f'the CDK needs "{name}", which is not on PATH; {INSTALL_NODE}')
     return path
+
+
+def check_node() -> str:
+    """Returns the version of Node.js, or raises SetupError if the CDK cannot run on it."""
+    printed = subprocess.run([require_program("node"), "--version"], capture_output=True, text=True).stdout.strip()
+    major = re.match(r"v(\d+)", printed)
+    if not major or int(major[1]) < OLDEST_NODE:
+        raise SetupError(f'the CDK cannot run on Node.js "{printed}"; {INSTALL_NODE}')
+    require_program("npx")
+    return printed
 
 
 def run_cdk(command: str, *arguments: str, region: str, directory: Path) -> None:
@@ -29,4 +41,4 @@ def run_cdk(command: str, *arguments: str, region: str, directory: Path) -> None
     }
     cdk = [require_program("npx"), "--yes", CDK_CLI, command, "--no-notices", *arguments]
     if subprocess.run(cdk, cwd=directory, env=environment).returncode:
-        raise SetupError(f"cdk {command} did not finish; mend what it reports above and deploy again")
+        raise SetupError(f"cdk {command} did not finish; fix what it reports above and deploy again")

@@ -150,6 +150,6 @@ class Lenscheck(Construct):
 
 
 def _object_days(settings: Settings) -> int | None:
-    """As long as results are kept, unless an image could then expire while its case is still on a queue."""
+    """Objects are kept as long as results, and at least as long as their case can stay on a queue."""
     longest_wait = WORK_DAYS + (HOLDING_DAYS if settings.budget.daily_usd else 0)
     return max(settings.stack.retention_days, longest_wait) if settings.stack.retention_days else None

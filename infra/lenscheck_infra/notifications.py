@@ -12,7 +12,7 @@ KEY_ACTIONS = ["kms:Decrypt", "kms:GenerateDataKey*"]
 class Notifications(Construct):
     def __init__(self, scope: Construct, id: str, *, email: str | None, key: kms.IKey | None) -> None:
         super().__init__(scope, id)
-        # The policy of the AWS-managed SNS key shuts CloudWatch out, and cannot be edited.
+        # The policy of the AWS-managed SNS key does not allow CloudWatch, and cannot be edited.
         self._key = key or kms.Key(
             self,
             "Key",

@@ -1,4 +1,4 @@
-"""The queues: those that feed a function, each with a dead-letter queue behind it, and the one that only holds."""
+"""Work queues, which feed a function and have a dead-letter queue, and holding queues, which have no consumer."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""What outlives the stack: the bucket of cases and images, and the table of results.
+"""The bucket of cases and images, and the table of results. Both are kept when the stack is deleted.
 
 A changed construct id or key schema would make CloudFormation swap either for an empty one.
 """
@@ -56,7 +56,7 @@ class Storage(Construct):
             ],
             removal_policy=RemovalPolicy.RETAIN,
         )
-        self._announce_uploads(intake_queue)
+        self._notify_on_upload(intake_queue)
 
         self.table = dynamodb.Table(
             self,
@@ -83,7 +83,7 @@ class Storage(Construct):
             index_name="by_outcome", partition_key=_string_key("outcome"), sort_key=_string_key("judged_at")
         )
 
-    def _announce_uploads(self, queue: sqs.Queue) -> None:
+    def _notify_on_upload(self, queue: sqs.Queue) -> None:
         """Set the bucket's own property: `add_event_notification` would add a function that may alter any bucket."""
         # S3 tests the queue's policy as it creates the bucket, so the policy can name the account but not the bucket.
         permission = queue.add_to_resource_policy(

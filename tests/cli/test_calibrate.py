@@ -137,7 +137,7 @@ def test_errors_are_apart_from_the_figures(calibrate):
         (labelled(1), ["--rubric", "correctness"], "no usable label for correctness"),
         (labelled(1), ["--rubric", "faithfullness"], 'did you mean "faithfulness"'),
         (labelled(1), ["--variant", "holistc"], 'did you mean "holistic"'),
-        (labelled(1), ["--variant", "independent"], "is the base itself"),
+        (labelled(1), ["--variant", "independent"], "same as the base judge"),
         (labelled(1), ["--variant", "model="], "names no model"),
         (labelled(1), ["--variant", "all", "--model", "ocr"], "the ocr judge has none"),
         (labelled(1), ["--save", "cases.jsonl"], "would overwrite"),

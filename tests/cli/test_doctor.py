@@ -150,24 +150,24 @@ def test_unconfirmed_email_fails(doctor, pipeline):
     sns_backends["123456789012"]["us-east-1"].subscriptions[arn].arn = "PendingConfirmation"  # moto confirms at once
     code, lines = doctor()
     assert code == 1
-    assert "a@example.com will hear no alarm; follow the link" in lines["Subscriptions"]
+    assert "a@example.com will receive no alarms; follow the link" in lines["Subscriptions"]
 
 
 def test_watched_bucket_is_led_from_one_remedy_to_the_next(doctor, pipeline):
     name = f"{pipeline.bucket}-theirs"
 
-    def finding():
+    def message():
         return doctor(settings=f"watch = [{{bucket = '{name}', prefix = 'a/'}}]")[1]["Watched bucket"]
 
-    assert "check its name" in finding()
+    assert "check its name" in message()
     pipeline.s3.create_bucket(Bucket=name)
-    assert "sends no events to EventBridge" in finding()
+    assert "sends no events to EventBridge" in message()
 
 
-def test_key_policy_in_the_docs_mends_a_key_that_shuts_the_services_out(doctor):
+def test_key_policy_in_the_docs_fixes_a_key_that_blocks_the_services(doctor):
     arn = client("kms").create_key()["KeyMetadata"]["Arn"]
     settings = f"stack.kms_key_arn = '{arn}'"
-    assert "does not admit s3.amazonaws.com, cloudwatch.amazonaws.com" in doctor(settings=settings)[1]["Key"]
+    assert "does not allow s3.amazonaws.com, cloudwatch.amazonaws.com" in doctor(settings=settings)[1]["Key"]
 
     *_, block = re.findall(r"```json\n(.*?)```", (Path(__file__).parents[2] / "docs/deploying.md").read_text(), re.S)
     policy = json.loads(client("kms").get_key_policy(KeyId=arn, PolicyName="default")["Policy"])

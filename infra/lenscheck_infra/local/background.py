@@ -1,4 +1,4 @@
-"""What AWS does by itself and the emulator needs done for it: metrics from log lines, and frequent monitor runs."""
+"""Background work that the emulator does not do: turning log lines into metrics, and running the monitor often."""
 
 import logging
 import threading

@@ -20,10 +20,10 @@ from lenscheck_infra.local.subscriber import Subscriber
 
 RUBRIC = "faithfulness"
 TARGET = 0.9
-_PATIENCE_SECONDS = 180
+_TIMEOUT_SECONDS = 180
 _MONITOR_LAG = timedelta(seconds=6)  # a little over that of the local variant
 
-Found = TypeVar("Found")
+T = TypeVar("T")
 
 
 def demo_settings() -> Settings:
@@ -84,7 +84,7 @@ class Demo:
         return str(alarm["StateValue"])
 
     def notifications_until_alarm(self) -> list[tuple[str, str]]:
-        """Subject and text of what the subscriber got: the monitor's accounts, then CloudWatch's alarm."""
+        """Subject and text of what the subscriber got: the monitor's messages, then CloudWatch's alarm."""
         alarm = _wait_for(f"the alarm {self.alarm}", lambda: self._subscriber.alarm(self.alarm))
         details = json.loads(alarm["Message"])
         return [
@@ -93,12 +93,12 @@ class Demo:
         ]
 
 
-def _wait_for(what: str, check: Callable[[], Found | None]) -> Found:
-    deadline = time.monotonic() + _PATIENCE_SECONDS
+def _wait_for(what: str, check: Callable[[], T | None]) -> T:
+    deadline = time.monotonic() + _TIMEOUT_SECONDS
     while (found := check()) is None:
         if time.monotonic() > deadline:
             raise SetupError(
-                f"the demo waited {_PATIENCE_SECONDS} s for {what} in vain; "
+                f"the demo timed out after {_TIMEOUT_SECONDS} s waiting for {what}; "
                 "to see why, submit the examples to `lenscheck local up` and read its emulator.log"
             )
         time.sleep(0.5)

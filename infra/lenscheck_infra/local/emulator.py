@@ -22,7 +22,7 @@ REGION = "us-east-1"
 ACCOUNT = "000000000000"
 _START_SECONDS = 120
 _SAVE_SECONDS = 120
-# The emulator and the functions obey scores of variables with names as plain as AUTH, so they get only these.
+# The emulator and the functions read many variables with names as common as AUTH, so they get only these.
 _INHERITED = ("PATH", "HOME", "LANG", "LC_ALL", "LD_LIBRARY_PATH", "PYTHONPATH", "SSL_CERT_FILE", "SSL_CERT_DIR")
 _NO_BEDROCK = f"http://{HOST}:1"
 
@@ -44,8 +44,8 @@ class Emulator:
 
     def require_running(self) -> None:
         if self.process.poll() is not None:
-            last_words = self.log.read_text(errors="replace")[-1000:].strip()
-            raise SetupError(f"the emulator stopped; start the stack again. See {self.log}\n{last_words}".strip())
+            log_tail = self.log.read_text(errors="replace")[-1000:].strip()
+            raise SetupError(f"the emulator stopped; start the stack again. See {self.log}\n{log_tail}".strip())
 
     def wait_until_listening(self) -> None:
         deadline = time.monotonic() + _START_SECONDS
@@ -107,7 +107,7 @@ def started_emulator(
         "AWS_CONFIG_FILE": os.devnull,
         "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
         "AWS_EC2_METADATA_DISABLED": "true",
-        # Left unset, calls would go to ministack's imitation of Bedrock, which drops images without a word.
+        # Left unset, calls would go to ministack's imitation of Bedrock, which silently drops images.
         "AWS_ENDPOINT_URL_BEDROCK_RUNTIME": bedrock_url or _NO_BEDROCK,
     }
     server = "lenscheck_infra.local.server"

@@ -1,4 +1,4 @@
-"""Child processes that leave nothing running, and the signals that end them."""
+"""Starts child processes so that none is left running, and handles the signals that stop them."""
 
 import os
 import signal

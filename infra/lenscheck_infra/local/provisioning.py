@@ -33,7 +33,7 @@ def deploy(assembly: Path, emulator: Emulator) -> dict[str, str]:
             cause = _first_failure(cloudformation) if isinstance(error, WaiterError) else error
             raise SetupError(
                 f"the emulator could not deploy the stack ({cause}); the saved data is unchanged. "
-                "Check the settings, or start afresh with another --state"
+                "Check the settings, or start again with another --state"
             ) from error
     [stack] = cloudformation.describe_stacks(StackName=STACK_NAME)["Stacks"]
     return {
@@ -48,7 +48,7 @@ def consuming_queues(emulator: Emulator) -> Iterator[None]:
     """Let the functions read their queues.
 
     They are saved switched off. Otherwise the next start would judge waiting cases by the old settings until its
-    deployment was through.
+    deployment finished.
     """
     functions = emulator.client("lambda")
 

@@ -1,4 +1,4 @@
-"""Carries the judge's Converse calls to Bedrock under the user's own credentials and Region.
+"""Forwards the judge's Converse calls to Bedrock with the user's own credentials and Region.
 
 The emulator gives each function made-up keys and a fixed Region. Signing here, outside it, keeps the real keys out of
 its memory and snapshots, and lets those that expire be refreshed.
@@ -55,7 +55,7 @@ def find_bedrock_access() -> BedrockAccess:
         session = boto3.Session(region_name=os.environ.get("AWS_REGION") or None)
         credentials = None if api_key else session.get_credentials()
     except (BotoCoreError, ClientError) as error:
-        raise SetupError(f"AWS credentials could not be loaded ({error}); mend them, or leave out --model") from error
+        raise SetupError(f"AWS credentials could not be loaded ({error}); fix them, or leave out --model") from error
     if endpoint:
         # A gateway or a stand-in may ask for neither real credentials nor a Region.
         credentials = credentials or Credentials("local", "local")

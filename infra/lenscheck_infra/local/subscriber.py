@@ -1,4 +1,4 @@
-"""A queue subscribed to the alarm topic, in the place of a person's mailbox."""
+"""A queue subscribed to the alarm topic, instead of an email address."""
 
 import json
 from contextlib import suppress

@@ -1,4 +1,4 @@
-"""How far verdicts agree with labels. The positive class is a pass."""
+"""Measures how well verdicts agree with labels. The positive class is a pass."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -34,29 +34,31 @@ class Figures(BaseModel):
 
 
 @dataclass(frozen=True)
-class Sample:
-    """Each column is a class for each case: the labels, then one judge's verdicts, or the base's and a variant's."""
+class ClassifiedCases:
+    """Each column holds one class per case. The first is the labels, and the next one or two are judges' verdicts."""
 
     images: Sequence[str]
     columns: Sequence[Sequence[int]]
 
-    def labelled(self, label: int) -> "Sample":
-        kept = [index for index, given in enumerate(self.columns[0]) if given == label]
-        return Sample([self.images[index] for index in kept], [[one[index] for index in kept] for one in self.columns])
+    def with_label(self, label: int) -> "ClassifiedCases":
+        kept = [index for index, value in enumerate(self.columns[0]) if value == label]
+        return ClassifiedCases(
+            [self.images[index] for index in kept], [[one[index] for index in kept] for one in self.columns]
+        )
 
 
-def measure(passes: Sample, ratings: Sample | None = None) -> Figures:
-    """With two columns of verdicts, each figure is the second's less the first's. `ratings` run from 1 to 5."""
+def measure(passes: ClassifiedCases, ratings: ClassifiedCases | None = None) -> Figures:
+    """With two columns of verdicts, each figure is the second's minus the first's. `ratings` run from 1 to 5."""
     found: dict[str, Figure | str] = {
         "accuracy": _accuracy(passes, "no case was scored"),
-        "sensitivity": _accuracy(passes.labelled(1), "no scored case is labelled a pass"),
-        "specificity": _accuracy(passes.labelled(0), "no scored case is labelled a fail"),
+        "sensitivity": _accuracy(passes.with_label(1), "no scored case is labelled a pass"),
+        "specificity": _accuracy(passes.with_label(0), "no scored case is labelled a fail"),
         "kappa": _kappa(passes, 2),
         "spearman": NOT_RATINGS,
         "weighted_kappa": NOT_RATINGS,
     }
     if ratings:
-        steps = Sample(ratings.images, [[rating - 1 for rating in column] for column in ratings.columns])
+        steps = ClassifiedCases(ratings.images, [[rating - 1 for rating in column] for column in ratings.columns])
         found |= {"spearman": _spearman(steps), "weighted_kappa": _kappa(steps, RATINGS)}
     return Figures(
         n=len(passes.images),
@@ -66,31 +68,31 @@ def measure(passes: Sample, ratings: Sample | None = None) -> Figures:
     )
 
 
-def _accuracy(sample: Sample, if_empty: str) -> Figure | str:
-    return _figure(sample, 2, ACCURACY) if sample.images else if_empty
+def _accuracy(cases: ClassifiedCases, if_empty: str) -> Figure | str:
+    return _figure(cases, 2, ACCURACY) if cases.images else if_empty
 
 
-def _kappa(sample: Sample, classes: int) -> Figure | str:
-    if not sample.images:
+def _kappa(cases: ClassifiedCases, classes: int) -> Figure | str:
+    if not cases.images:
         return "no case was scored"
-    labels, *judges = sample.columns
+    labels, *judges = cases.columns
     if any(len({*labels, *verdicts}) == 1 for verdicts in judges):
         return NO_VARIETY
-    return _figure(sample, classes, KAPPA)
+    return _figure(cases, classes, KAPPA)
 
 
-def _spearman(sample: Sample) -> Figure | str:
-    if not sample.images:
+def _spearman(cases: ClassifiedCases) -> Figure | str:
+    if not cases.images:
         return "no case was scored"
-    if any(len(set(column)) == 1 for column in sample.columns):
+    if any(len(set(column)) == 1 for column in cases.columns):
         return "the labels or the judge's ratings are all the same, so they have no order"
-    return _figure(sample, RATINGS, SPEARMAN)
+    return _figure(cases, RATINGS, SPEARMAN)
 
 
-def _figure(sample: Sample, classes: int, statistic: Statistic) -> Figure:
-    judges = len(sample.columns) - 1
-    all_cases = Counter(zip(*sample.columns, strict=True))
+def _figure(cases: ClassifiedCases, classes: int, statistic: Statistic) -> Figure:
+    judges = len(cases.columns) - 1
+    all_cases = Counter(zip(*cases.columns, strict=True))
     values = [statistic.from_sums(*sums(statistic, all_cases, judge)) for judge in range(judges)]
     value = values[0] if judges == 1 else values[1] - values[0]
-    low, high = interval(statistic, tables_by_image(sample.images, *sample.columns), classes, judges)
+    low, high = interval(statistic, tables_by_image(cases.images, *cases.columns), classes, judges)
     return Figure(value, (round(min(low, value), 6), round(max(high, value), 6)))

@@ -1,7 +1,7 @@
-"""The pass rate that people would give, from the judge's own and its known errors.
+"""Estimates the pass rate that people would give, from the judge's pass rate and its known error rates.
 
 The estimate is Rogan and Gladen's. The interval is the adjusted one of Lee et al. (arXiv 2511.21140), with the counts
-of labelled cases reduced where cases share an image. No library of ours has either.
+of labelled cases reduced where cases share an image.
 """
 
 import math
@@ -18,8 +18,8 @@ from lenscheck.results import Result
 from lenscheck.results.rates import Tally
 
 Z = 1.959964
-FEWEST_LABELS = 5  # of passes, and of fails
-LEAST_EDGE = 0.2  # sensitivity + specificity - 1, which is 0 by chance; the correction divides by it
+MIN_LABELS = 5  # of passes, and of fails
+MIN_YOUDEN_INDEX = 0.2  # sensitivity + specificity - 1, which is 0 by chance; the correction divides by it
 
 
 class Corrected(BaseModel):
@@ -36,10 +36,10 @@ class Corrected(BaseModel):
 
 
 @dataclass(frozen=True)
-class _Share:
-    """A proportion as seen, and as drawn towards a half, with the variance of the latter."""
+class _Proportion:
+    """An observed proportion, its value adjusted towards a half, and the variance of the adjusted value."""
 
-    seen: float
+    observed: float
     adjusted: float
     variance: float
 
@@ -50,16 +50,16 @@ class _Share:
 
     @classmethod
     def by_image(cls, images: Sequence[tuple[int, int]]) -> Self:
-        """`images` are counts of right and wrong verdicts. They are worth fewer cases the more errors come together."""
+        """`images` counts right and wrong verdicts. Errors that cluster on an image reduce the effective size."""
         right, cases = sum(hits for hits, _ in images), sum(map(sum, images))
-        # An all-right and an all-wrong image are imagined, so that seeing no errors is not seeing independent ones.
+        # Add one all-right and one all-wrong image, so that having no errors does not look like independent errors.
         typical = sum(sum(image) ** 2 for image in images) / cases
         padded = [*images, (typical, 0), (0, typical)]
         total = cases + 2 * typical
         share = (right + typical) / total
         variance = sum((hits - share * (hits + misses)) ** 2 for hits, misses in padded) / total**2
-        worth = min(cases, max(1, share * (1 - share) / variance - 2))
-        return cls.of(worth * right / cases, worth, added=1)
+        effective_size = min(cases, max(1, share * (1 - share) / variance - 2))
+        return cls.of(effective_size * right / cases, effective_size, added=1)
 
 
 def corrected_rate(counts: SavedRubric, passed: int, scored: int) -> Corrected:
@@ -67,26 +67,27 @@ def corrected_rate(counts: SavedRubric, passed: int, scored: int) -> Corrected:
     passes = [(true_pass, false_fail) for true_pass, false_fail, _, _ in counts.images]
     fails = [(true_fail, false_pass) for _, _, false_pass, true_fail in counts.images]
     for kind, images in (("passes", passes), ("fails", fails)):
-        if (labelled := sum(map(sum, images))) < FEWEST_LABELS:
-            return Corrected(reason=f"labelled {kind}: {labelled}, and it takes {FEWEST_LABELS}; label more")
-    sensitivity, specificity = _Share.by_image(passes), _Share.by_image(fails)
-    edge = sensitivity.adjusted + specificity.adjusted - 1
-    seen_edge = sensitivity.seen + specificity.seen - 1
-    if seen_edge < LEAST_EDGE or edge <= Z * math.sqrt(sensitivity.variance + specificity.variance):
+        if (labelled := sum(map(sum, images))) < MIN_LABELS:
+            return Corrected(reason=f"labelled {kind}: {labelled}, and it takes {MIN_LABELS}; label more")
+    sensitivity, specificity = _Proportion.by_image(passes), _Proportion.by_image(fails)
+    youden = sensitivity.adjusted + specificity.adjusted - 1
+    observed_youden = sensitivity.observed + specificity.observed - 1
+    if observed_youden < MIN_YOUDEN_INDEX or youden <= Z * math.sqrt(sensitivity.variance + specificity.variance):
         return Corrected(
-            reason=f"on these labels the judge is little better than chance (sensitivity {sensitivity.seen:.0%}, "
-            f"specificity {specificity.seen:.0%}); label more images, or use a better judge"
+            reason=f"on these labels the judge is little better than chance (sensitivity {sensitivity.observed:.0%}, "
+            f"specificity {specificity.observed:.0%}); label more images, or use a better judge"
         )
-    raw = _Share.of(passed, scored, added=Z**2 / 2)
-    centre = (raw.adjusted + specificity.adjusted - 1) / edge
+    raw = _Proportion.of(passed, scored, added=Z**2 / 2)
+    centre = (raw.adjusted + specificity.adjusted - 1) / youden
     shift = 2 * Z**2 * (centre * sensitivity.variance - (1 - centre) * specificity.variance)
     spread = Z * math.sqrt(raw.variance + centre**2 * sensitivity.variance + (1 - centre) ** 2 * specificity.variance)
-    low, high = centre + shift - spread / edge, centre + shift + spread / edge
+    low, high = centre + shift - spread / youden, centre + shift + spread / youden
     if low >= 1 or high <= 0:
         return Corrected(
-            reason=f"no true rate would make the calibrated judge pass {raw.seen:.0%}; calibrate on cases like these"
+            reason=f"no true rate would make the calibrated judge pass {raw.observed:.0%}; "
+            "calibrate on cases like these"
         )
-    rate = min(1.0, max(0.0, (raw.seen + specificity.seen - 1) / seen_edge))
+    rate = min(1.0, max(0.0, (raw.observed + specificity.observed - 1) / observed_youden))
     return Corrected(pass_rate=rate, interval=(max(0.0, min(low, rate)), min(1.0, max(high, rate))))
 
 
@@ -98,7 +99,7 @@ def correct(saved: SavedCalibration, rubric: str, judges: Collection[RubricJudge
 
 
 def correct_results(saved: SavedCalibration, results: Iterable[Result]) -> dict[tuple[str, str], Corrected]:
-    """For each agent and rubric that has verdicts."""
+    """Returns the corrected rate of each agent and rubric that has verdicts."""
     tallies: dict[tuple[str, str], Tally] = defaultdict(Tally)
     judges = defaultdict(set)
     for result in results:

@@ -51,7 +51,7 @@ class LabelledSet:
 
 
 def with_rubric_files(settings: Settings, choices: Iterable[str]) -> tuple[Settings, list[str]]:
-    """The settings that know each chosen rubric, and the rubrics' names. The configured ones stay in the prompt."""
+    """Adds the chosen rubric files to the settings, and returns the chosen names. Configured rubrics are kept."""
     names = []
     for choice in choices:
         if not choice.lower().endswith(".toml"):
@@ -68,7 +68,7 @@ def with_rubric_files(settings: Settings, choices: Iterable[str]) -> tuple[Setti
 
 
 def read_labels(rows: Iterable[Case | BadRow], settings: Settings, only: Sequence[str] = ()) -> LabelledSet:
-    """With `only`, labels for other rubrics are set aside."""
+    """With `only`, labels for other rubrics are ignored."""
     found, finder = LabelledSet(), _LabelFinder(settings, only)
     identity = cache(_image_identity)
     earlier: dict[tuple[str, str, Rubric], tuple[float, Case]] = {}
@@ -135,7 +135,7 @@ def _place(case: Case) -> str:
 
 
 def _image_identity(source: str) -> str:
-    """A local file goes by its content, so that copies are one image. The evaluation reports one that is unreadable."""
+    """Identifies a local file by its content, so that copies are one image. An unreadable file is reported later."""
     try:
         if (path := Path(source)).is_file() and path.stat().st_size <= MAX_IMAGE_BYTES_IN_CASE:
             return hashlib.sha256(path.read_bytes()).hexdigest()

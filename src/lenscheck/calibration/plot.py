@@ -1,46 +1,46 @@
-"""Agreement against cost, as an SVG that loads nothing: a panel for each rubric, a point for each judge."""
+"""Plots agreement against cost as a self-contained SVG, with one panel per rubric and one point per judge."""
 
 import math
 from collections.abc import Mapping
 from xml.etree.ElementTree import Element, SubElement, tostring
 
-from lenscheck.calibration.contenders import BASE
-from lenscheck.calibration.findings import Findings, RubricFindings
+from lenscheck.calibration.candidates import BASE
+from lenscheck.calibration.summary import CalibrationSummary, RubricAgreement
 
 LEFT, TOP, WIDTH, HEIGHT, BOTTOM = 70, 50, 480, 280, 60
 KEY_LEFT, KEY_ROW, LETTER_WIDTH = LEFT + WIDTH + 40, 22, 7.2
 INK, FAINT, GRID, BASE_COLOUR, VARIANT_COLOUR = "#1f2328", "#59636e", "#e1e4e8", "#b3400a", "#0b5cad"
 
 
-def agreement_plot(findings: Findings) -> str:
-    judges = {BASE: findings, **findings.variants}
+def agreement_plot(summary: CalibrationSummary) -> str:
+    judges = {BASE: summary, **summary.variants}
     names_width = round(LETTER_WIDTH * max(map(len, judges)))
     panel_height = TOP + max(HEIGHT + BOTTOM, KEY_ROW * (len(judges) + 2))
-    width, height = KEY_LEFT + names_width + 250, panel_height * len(findings.rubrics)
+    width, height = KEY_LEFT + names_width + 250, panel_height * len(summary.rubrics)
     svg = Element("svg", xmlns="http://www.w3.org/2000/svg", viewBox=f"0 0 {width} {height}", role="img")
     svg.attrib |= {"width": str(width), "font-family": "sans-serif", "font-size": "13", "fill": INK}
     _add(svg, "title", "Agreement with labels against cost")
     _add(svg, "rect", width=width, height=height, fill="white")
-    for row, rubric in enumerate(findings.rubrics):
+    for row, rubric in enumerate(summary.rubrics):
         panel = _add(svg, "g", transform=f"translate(0 {row * panel_height})")
         _add(panel, "text", rubric, x=LEFT, y=28, font_size=16, font_weight="bold")
-        _add(panel, "text", f"base: {findings.model}", x=KEY_LEFT - 9, y=28, fill=FAINT, font_size=11)
+        _add(panel, "text", f"base: {summary.model}", x=KEY_LEFT - 9, y=28, fill=FAINT, font_size=11)
         points = {name: judge.rubrics[rubric] for name, judge in judges.items()}
         _draw_points(panel, points)
         _draw_key(panel, points, KEY_LEFT + names_width)
     return tostring(svg, encoding="unicode") + "\n"
 
 
-def _draw_points(panel: Element, points: Mapping[str, RubricFindings]) -> None:
+def _draw_points(panel: Element, points: Mapping[str, RubricAgreement]) -> None:
     drawn = [
         (number, one.cost_per_thousand, one.accuracy, *one.intervals["accuracy"])
         for number, one in enumerate(points.values())
         if one.accuracy is not None and one.cost_per_thousand is not None
     ]
-    dearest = max((cost for _, cost, *_ in drawn), default=0) or 1
-    power = 10.0 ** math.floor(math.log10(dearest / 5))
-    step = next(power * factor for factor in (1, 2, 5, 10, 20) if power * factor * 6 > dearest)
-    steps = math.floor(dearest / step) + 1
+    highest_cost = max((cost for _, cost, *_ in drawn), default=0) or 1
+    power = 10.0 ** math.floor(math.log10(highest_cost / 5))
+    step = next(power * factor for factor in (1, 2, 5, 10, 20) if power * factor * 6 > highest_cost)
+    steps = math.floor(highest_cost / step) + 1
     lowest = min(8, math.floor(10 * min((low for *_, low, _ in drawn), default=0)))
 
     def x(cost: float) -> float:
@@ -80,7 +80,7 @@ def _draw_points(panel: Element, points: Mapping[str, RubricFindings]) -> None:
         _badge(panel, number, *place)
 
 
-def _draw_key(panel: Element, points: Mapping[str, RubricFindings], names_end: int) -> None:
+def _draw_key(panel: Element, points: Mapping[str, RubricAgreement], names_end: int) -> None:
     rows = [("", "n", "accuracy", "cost")]
     for name, one in points.items():
         accuracy = "-" if one.accuracy is None else f"{one.accuracy:.1%}"

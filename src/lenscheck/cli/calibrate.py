@@ -33,21 +33,21 @@ def calibrate(
     no_cache: options.NoCache = False,
     config: options.Config = None,
 ) -> None:
-    """Measure how far the judge agrees with people's labels.
+    """Measure how well the judge agrees with people's labels.
 
     Exits 2 if it cannot run or nothing is labelled, and 3 if some results or labels are errors.
     """
-    from lenscheck.calibration.contenders import contenders
+    from lenscheck.calibration.calibrator import Calibrator, TotalEstimate
+    from lenscheck.calibration.candidates import candidate_judges
     from lenscheck.calibration.labels import read_labels, with_rubric_files
     from lenscheck.calibration.plot import agreement_plot
-    from lenscheck.calibration.study import Price, Study
     from lenscheck.cases import CaseFile
-    from lenscheck.cli.findings import print_findings
+    from lenscheck.cli.calibration_tables import print_calibration
     from lenscheck.cli.progress import with_progress
     from lenscheck.settings import load_settings
 
     settings, only = with_rubric_files(load_settings(config, model=model, mode=mode), rubric or [])
-    judges = contenders(settings, variant or [])
+    judges = candidate_judges(settings, variant or [])
     _check_outputs(file, save, plot)
     labelled = read_labels(CaseFile(file), settings, only)
     for problem in labelled.problems[:PROBLEMS_SHOWN]:
@@ -61,29 +61,29 @@ def calibrate(
             f'give cases "labels": {{"{name}": 1}}, or fill in a column label.{name}'
         )
 
-    study = Study(labelled, workers, use_cache=not no_cache)
-    price = Price.of({judge.name: study.price(judge) for judge in judges})
+    calibrator = Calibrator(labelled, workers, use_cache=not no_cache)
+    total = TotalEstimate.of({judge.name: calibrator.estimate(judge) for judge in judges})
     if estimate:
-        write_line(price.model_dump_json() if as_json else str(price))
+        write_line(total.model_dump_json() if as_json else str(total))
         return
-    say(str(price))
-    base, *variants = [study.run(judge, with_progress) for judge in judges]
-    findings = study.findings(base, variants)
-    if save and any(one.n for one in findings.rubrics.values()):
+    say(str(total))
+    base, *variants = [calibrator.run(judge, with_progress) for judge in judges]
+    summary = calibrator.summarize(base, variants)
+    if save and any(one.n for one in summary.rubrics.values()):
         _write(save, base.to_save().model_dump_json() + "\n")
     elif save:
         say(f"No case was scored, so {save} was not written.")
     if plot:
-        _write(plot, agreement_plot(findings))
+        _write(plot, agreement_plot(summary))
     if as_json:
-        write_line(findings.model_dump_json())
+        write_line(summary.model_dump_json())
     else:
-        print_findings(findings)
-    raise typer.Exit(3 if findings.has_errors else 0)
+        print_calibration(summary)
+    raise typer.Exit(3 if summary.has_errors else 0)
 
 
 def _check_outputs(file: Path, save: Path | None, plot: Path | None) -> None:
-    """Before anything is paid for."""
+    """Rejects unusable output paths before any model call is paid for."""
     if plot and plot.suffix.lower() != ".svg":
         raise SetupError(f'--plot "{plot}" would hold SVG; end its name in .svg')
     taken = {file.resolve()}

@@ -59,7 +59,7 @@ def _gate(comparison: "Comparison") -> int:
     for failure in failures:
         say(f"Gate failed. {failure}")
     if errors := sum(len(one.new_errors) for one in comparison.rubrics.values()):
-        say(f"Results that A scored and that are errors in B: {errors:,}. They could hide a regression; mend them")
+        say(f"Results that A scored and that are errors in B: {errors:,}. They could hide a regression; fix them")
     return 1 if failures else 3 if errors else 0
 
 

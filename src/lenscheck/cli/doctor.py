@@ -16,10 +16,15 @@ def doctor(
     Names the remedy for each failure, and changes nothing. Makes one call to the model, which costs a fraction of a
     cent. Exits 1 if a check fails.
     """
-    from lenscheck_infra.examination import Examination
+    from lenscheck.cloud.doctor import Doctor
+    from lenscheck_infra.account import check_bootstrap
+    from lenscheck_infra.cdk_cli import check_node
 
-    examination = Examination(lambda outcome, name, finding: write_line(printable(f"{outcome:<6}{name}: {finding}")))
-    examination.run(config, stack, local, model)
-    if examination.failures:
-        say(f"Checks that failed: {examination.failures}.")
+    def report(outcome: str, name: str, message: str) -> None:
+        write_line(printable(f"{outcome:<6}{name}: {message}"))
+
+    checker = Doctor(report, check_node, check_bootstrap)
+    checker.run(config, stack, local, model)
+    if checker.failures:
+        say(f"Checks that failed: {checker.failures}.")
         raise typer.Exit(1)

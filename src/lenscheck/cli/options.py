@@ -10,7 +10,7 @@ DEFAULT_STACK = "Lenscheck"
 
 
 def _as_stored(rubric: str | None) -> str | None:
-    """A built-in rubric may be spelt as freely here as in a case."""
+    """Normalizes the spelling of a built-in rubric's name, as is done for a case."""
     if rubric is None:
         return None
     from lenscheck.rubrics import BUILT_IN_NAMES, usual_spelling
@@ -23,7 +23,7 @@ Stack = Annotated[str, typer.Option(metavar="NAME", help="The CloudFormation sta
 Local = Annotated[Path | None, typer.Option(metavar="DIR", help="Use the local stack whose state is in DIR.")]
 Model = Annotated[str | None, typer.Option(metavar="ID", help="Bedrock model id or profile ARN, or ocr.")]
 File = Annotated[Path, typer.Argument(metavar="FILE", help="Cases, as .json, .jsonl or .csv.", show_default=False)]
-Json = Annotated[bool, typer.Option("--json", help="Print JSON, one result a line.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON, one result per line.")]
 Agent = Annotated[str | None, typer.Option(metavar="NAME", help="Only this agent.")]
 Since = Annotated[
     str | None, typer.Option(metavar="WHEN", help="Only since a span ago (30m, 24h, 7d) or a time (2026-12-01T09:00Z).")
@@ -33,15 +33,15 @@ Mode = Annotated[
     typer.Option("--mode", metavar="MODE", help="independent (a call for each rubric) or combined (one for all)."),
 ]
 Workers = Annotated[int, typer.Option(min=1, max=256, metavar="N", help="Cases judged at once, at most.")]
-NoCache = Annotated[bool, typer.Option("--no-cache", help="Ask again, and keep nothing for a rerun.")]
+NoCache = Annotated[bool, typer.Option("--no-cache", help="Do not read or write the cache of verdicts.")]
 Rubrics = Annotated[
     list[str] | None,
     typer.Option("--rubric", metavar="NAME", help="Judge only by this rubric: a name or a .toml file. Repeatable."),
 ]
 Rubric = Annotated[str | None, typer.Option(metavar="NAME", callback=_as_stored, help="Only this rubric.")]
-Estimate = Annotated[bool, typer.Option("--estimate", help="Only say what it would cost; call no model.")]
+Estimate = Annotated[bool, typer.Option("--estimate", help="Print the estimated cost without calling a model.")]
 Calibration = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="Also correct pass rates, by what `calibrate --save` wrote.")
+    Path | None, typer.Option(metavar="FILE", help="Also correct pass rates, using a file from `calibrate --save`.")
 ]
 
 

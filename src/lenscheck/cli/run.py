@@ -23,7 +23,7 @@ def run(
     no_cache: options.NoCache = False,
     config: options.Config = None,
 ) -> None:
-    """Judge a file of cases here, with nothing deployed.
+    """Judge a file of cases on this machine, without a deployment.
 
     Exits 1 if a pass rate is under --fail-under, 2 if it cannot run, and 3 if some results are errors.
     """
@@ -34,7 +34,7 @@ def run(
     from lenscheck.cli.tables import print_results, print_tallies
     from lenscheck.engine.estimate import estimate_price
     from lenscheck.engine.runner import Runner
-    from lenscheck.experiments.gates import Gate, refuse_unused
+    from lenscheck.experiments.gates import Gate, check_gates_apply
     from lenscheck.results import Result
     from lenscheck.results.rates import Tally
     from lenscheck.settings import load_settings
@@ -42,7 +42,7 @@ def run(
     settings = load_settings(config, model=model, rubrics=rubric, mode=mode)
     gates = [Gate.parse(text) for text in fail_under or []]
     cases = CaseFile(file)
-    refuse_unused(gates, settings.rubrics, None if rubric else cases)
+    check_gates_apply(gates, settings.rubrics, None if rubric else cases)
     if estimate:
         price = estimate_price(settings, cases, use_cache=not no_cache, only_configured=bool(rubric))
         write_line(price.model_dump_json() if as_json else str(price))

@@ -1,4 +1,4 @@
-"""Two runs, A and then B, compared on the cases that both have."""
+"""Compares an earlier run, A, with a later run, B, on the cases that both have."""
 
 import math
 from collections import defaultdict
@@ -14,7 +14,7 @@ SIGNIFICANCE = 0.05
 Z = NormalDist().inv_cdf(1 - SIGNIFICANCE / 2)
 
 
-class Key(NamedTuple):
+class CaseKey(NamedTuple):
     """`agent` is set only where a run has this id for several agents."""
 
     case_id: str
@@ -24,13 +24,13 @@ class Key(NamedTuple):
         return f"{self.case_id} ({self.agent})" if self.agent else self.case_id
 
 
-class Pair(BaseModel):
+class ResultPair(BaseModel):
     case_id: str
     a: Result
     b: Result
 
 
-class Counts(BaseModel):
+class CountPerRun(BaseModel):
     a: int = 0
     b: int = 0
 
@@ -49,10 +49,10 @@ class RubricComparison(BaseModel):
     p_value: float | None = None
     adjusted_p_value: float | None = None
     regression: bool = False
-    errors: Counts = Counts()
-    skipped: Counts = Counts()
-    worse: list[Pair] = []
-    new_errors: list[Pair] = []  # scored in A, and an error in B
+    errors: CountPerRun = CountPerRun()
+    skipped: CountPerRun = CountPerRun()
+    worse: list[ResultPair] = []
+    new_errors: list[ResultPair] = []  # scored in A, and an error in B
     only_in_a: list[str] = []
     only_in_b: list[str] = []
     ambiguous: list[str] = []
@@ -82,27 +82,27 @@ def exact_mcnemar(pass_to_fail: int, fail_to_pass: int) -> float:
 
 
 def holm(p_values: Mapping[str, float]) -> dict[str, float]:
-    """Adjusted so that testing several rubrics raises a false alarm no more often than testing one."""
+    """Adjusts p-values so that testing several rubrics raises a false alarm no more often than testing one."""
     adjusted, floor = {}, 0.0
     for rank, (name, p_value) in enumerate(sorted(p_values.items(), key=lambda item: item[1])):
         adjusted[name] = floor = max(floor, min(1.0, (len(p_values) - rank) * p_value))
     return adjusted
 
 
-class _Run:
+class _IndexedRun:
     def __init__(self, results: Iterable[Result], shared_ids: set[str]) -> None:
-        self._results: dict[str, dict[Key, list[Result]]] = defaultdict(lambda: defaultdict(list))
+        self._results: dict[str, dict[CaseKey, list[Result]]] = defaultdict(lambda: defaultdict(list))
         for result in results:
-            key = Key(result.case_id, result.agent if result.case_id in shared_ids else None)
+            key = CaseKey(result.case_id, result.agent if result.case_id in shared_ids else None)
             self._results[result.rubric][key].append(result)
 
-    def of(self, rubric: str) -> dict[Key, Result | None]:
-        """Each case's one result, or None where it has verdicts that differ. An unreadable row errs on every rubric."""
-        return {key: _one_of(own) for key, own in {**self._results[WHOLE_CASE], **self._results[rubric]}.items()}
+    def of(self, rubric: str) -> dict[CaseKey, Result | None]:
+        """Each case's result, or None if its verdicts differ. An unreadable row is an error for every rubric."""
+        return {key: _final_result(own) for key, own in {**self._results[WHOLE_CASE], **self._results[rubric]}.items()}
 
 
-def _one_of(results: Sequence[Result]) -> Result | None:
-    """A verdict stands for the errors that were retried to get it."""
+def _final_result(results: Sequence[Result]) -> Result | None:
+    """Prefers a verdict to the errors of earlier attempts. Returns None if there are different verdicts."""
     scored = [result for result in results if result.status == "scored"]
     if len({(result.case_hash, result.score, result.passed) for result in scored}) > 1:
         return None
@@ -118,7 +118,7 @@ def _shared_ids(results: Iterable[Result]) -> set[str]:
 
 def compare_runs(a: Sequence[Result], b: Sequence[Result]) -> Comparison:
     shared_ids = _shared_ids(a) | _shared_ids(b)
-    run_a, run_b = _Run(a, shared_ids), _Run(b, shared_ids)
+    run_a, run_b = _IndexedRun(a, shared_ids), _IndexedRun(b, shared_ids)
     names = dict.fromkeys(result.rubric for result in (*a, *b) if result.rubric != WHOLE_CASE)
     rubrics, warnings = {}, []
     for name in names:
@@ -135,13 +135,13 @@ def compare_runs(a: Sequence[Result], b: Sequence[Result]) -> Comparison:
 
 
 def _compare_rubric(
-    a: Mapping[Key, Result | None], b: Mapping[Key, Result | None]
-) -> tuple[RubricComparison, list[Pair]]:
-    def counts(status: str) -> Counts:
+    a: Mapping[CaseKey, Result | None], b: Mapping[CaseKey, Result | None]
+) -> tuple[RubricComparison, list[ResultPair]]:
+    def counts(status: str) -> CountPerRun:
         in_a, in_b = (sum(one.status == status for one in run.values() if one) for run in (a, b))
-        return Counts(a=in_a, b=in_b)
+        return CountPerRun(a=in_a, b=in_b)
 
-    pairs = [Pair(case_id=str(key), a=old, b=new) for key, old in a.items() if old and (new := b.get(key))]
+    pairs = [ResultPair(case_id=str(key), a=old, b=new) for key, old in a.items() if old and (new := b.get(key))]
     scored = [pair for pair in pairs if pair.a.status == pair.b.status == "scored"]
     one = RubricComparison(
         n=len(scored),
@@ -166,7 +166,7 @@ def _compare_rubric(
     return one, scored
 
 
-def _warnings(rubric: str, one: RubricComparison, scored: Sequence[Pair]) -> list[str]:
+def _warnings(rubric: str, one: RubricComparison, scored: Sequence[ResultPair]) -> list[str]:
     warnings = []
     judges = dict.fromkeys(tuple(f"{side.model} ({side.mode})" for side in (pair.a, pair.b)) for pair in scored)
     for in_a, in_b in judges:

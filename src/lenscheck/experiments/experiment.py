@@ -26,7 +26,7 @@ from lenscheck.settings import load_settings
 from lenscheck.text.messages import explain
 
 Task = Callable[[Case], Any]
-Done = TypeVar("Done")
+T = TypeVar("T")
 
 
 class Experiment:
@@ -56,7 +56,7 @@ class Experiment:
 
         A task that raises gives error results for its case. Unusable credentials or models raise LenscheckError.
         """
-        return _on_its_own_loop(self.run_async(task))
+        return _run_in_new_loop(self.run_async(task))
 
     async def run_async(self, task: Task | None = None) -> Report:
         """As `run`, but an async task runs on the caller's event loop. Cancelling stops further calls."""
@@ -71,12 +71,12 @@ class Experiment:
             use_cache=self._use_cache,
             only_configured=self._only_configured,
         )
-        run = _Run(runner, task, self._workers)
+        run = _TaskRunner(runner, task, self._workers)
         judged: list[list[Result]] = [[] for _ in cases]
         waiting = enumerate(self._rows)
 
         async def work(advance: Callable[[], None]) -> None:
-            # A worker has its response judged before it takes another case, so a refusal wastes one task a worker.
+            # Judge each response before the next case, so that rejected credentials waste one task per worker at most.
             for index, row in waiting:
                 cases[index], judged[index] = await run.answer_and_judge(cases[index], row.image)
                 advance()
@@ -96,8 +96,8 @@ class Experiment:
         return Report(results, [case for case in cases if isinstance(case, Case)])
 
 
-class _Run:
-    """Keeps whatever blocks off the event loop."""
+class _TaskRunner:
+    """Runs the task and the judge for each case, with blocking calls in threads."""
 
     def __init__(self, runner: Runner, task: Task | None, workers: int) -> None:
         self._runner = runner
@@ -115,7 +115,7 @@ class _Run:
         return case, await self._in_thread(self._runner.judge, case)
 
     def close(self) -> "asyncio.Future[None]":
-        """Calls in flight are already paid for, so they finish and reach the cache, whether or not this is awaited."""
+        """Stops the run. Calls in flight are paid for, so they finish and are cached even if this is not awaited."""
 
         def finish() -> None:
             with self._runner:
@@ -126,7 +126,9 @@ class _Run:
 
     async def _response(self, task: Task, case: Case) -> Any:
         try:
-            response = task(case) if inspect.iscoroutinefunction(task) else await self._in_thread(_called, task, case)
+            response = (
+                task(case) if inspect.iscoroutinefunction(task) else await self._in_thread(_call_task, task, case)
+            )
             # In an asyncio task of its own, so that context variables set for one case do not reach the next.
             return await asyncio.ensure_future(response) if inspect.isawaitable(response) else response
         except (Exception, asyncio.CancelledError) as error:
@@ -136,12 +138,12 @@ class _Run:
             if (worker := asyncio.current_task()) and worker.cancelling():
                 raise asyncio.CancelledError
 
-    async def _in_thread(self, work: Callable[..., Done], *arguments: Any) -> Done:
+    async def _in_thread(self, work: Callable[..., T], *arguments: Any) -> T:
         context = copy_context()
         return await asyncio.wrap_future(self._threads.submit(lambda: context.run(work, *arguments)))
 
 
-def _called(task: Task, case: Case) -> Any:
+def _call_task(task: Task, case: Case) -> Any:
     try:
         return task(case)
     except Exception as error:  # here, because a StopIteration cannot cross into asyncio
@@ -151,7 +153,7 @@ def _called(task: Task, case: Case) -> Any:
 def _failure(error: BaseException) -> Failure:
     frame = traceback.extract_tb(error.__traceback__)[-1]
     said = "".join(traceback.format_exception_only(error)).strip()
-    return Failure(f"the task raised {said} ({Path(frame.filename).name} line {frame.lineno}); mend it, or run again")
+    return Failure(f"the task raised {said} ({Path(frame.filename).name} line {frame.lineno}); fix it, or run again")
 
 
 def _with_response(case: Case, response: Any) -> Case | Failure:
@@ -167,8 +169,8 @@ def _with_response(case: Case, response: Any) -> Case | Failure:
         return Failure(f"what the task returned cannot be judged: {explain(error, Case.model_fields)}")
 
 
-def _on_its_own_loop(coroutine: Coroutine[Any, Any, Done]) -> Done:
-    """In a thread, since the caller's may be running a loop already, as a notebook's is."""
+def _run_in_new_loop(coroutine: Coroutine[Any, Any, T]) -> T:
+    """Runs the coroutine in a new thread, since the caller's thread may already run a loop, as in a notebook."""
     loop = asyncio.new_event_loop()
     running = loop.create_task(coroutine)
 

@@ -29,7 +29,7 @@ class Gate:
         return cls(rubric, rate)
 
     def failure(self, tallies: Mapping[str, Tally]) -> str | None:
-        """Why the gate is not passed, if it is not."""
+        """Returns why the gate fails, or None if it passes."""
         name = next((name for name in tallies if usual_spelling(name) == usual_spelling(self.rubric)), None)
         if name is None:
             return f"{self.rubric}: no case was judged by it; {suggestion(self.rubric, tallies)}"
@@ -41,10 +41,12 @@ class Gate:
         return None
 
 
-def refuse_unused(gates: Sequence[Gate], configured: Sequence[Rubric], cases: Iterable[Case | BadRow] | None) -> None:
-    """A gate on a rubric that no case has would fail after every verdict was paid for.
+def check_gates_apply(
+    gates: Sequence[Gate], configured: Sequence[Rubric], cases: Iterable[Case | BadRow] | None
+) -> None:
+    """Rejects a gate on a rubric that no case has, which would otherwise fail after every verdict was paid for.
 
-    `cases` is None where the rubrics that they name are set aside.
+    Pass None for `cases` if the rubrics that they name are ignored.
     """
     wanted = {usual_spelling(gate.rubric): gate for gate in gates}
     used: dict[str, str] = {}

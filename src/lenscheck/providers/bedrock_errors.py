@@ -13,6 +13,16 @@ WRONG_MODEL = re.compile(
     r"|operation not allowed|end of its life|legacy",
     re.IGNORECASE,
 )
+# Bedrock tells these causes apart only by its words.
+MODEL_REMEDIES = {
+    r"use case": "submit Anthropic's use-case form in the Bedrock console",
+    r"marketplace|payment": "give the account a payment method, and have an administrator call the model once",
+    r"on-demand|inference profile": "name its inference profile, which starts with global. or a geography such as eu.",
+    r"image|modality": "name a model that takes images",
+    r"identifier|model id\b|NotFound|end of its life|legacy": "check the model id, and that this Region offers it",
+    r"token|signature": "sign in again, or renew the credentials",
+    r"": "allow bedrock:InvokeModel on it, in IAM and in any service control policy",
+}
 
 
 def classify(error: boto.BotoCoreError | boto.ClientError, model: str) -> LenscheckError:
@@ -39,3 +49,13 @@ def classify(error: boto.BotoCoreError | boto.ClientError, model: str) -> Lensch
         f"Bedrock refused {model} ({said}). Check the credentials, the model id, its Region and the account's access "
         "to it: `lenscheck doctor` tests each"
     )
+
+
+def diagnose(error: LenscheckError, model: str) -> str:
+    """Explains why a request that is known to be valid failed, with the most specific remedy."""
+    refusal = error.__context__  # the error that `classify` was given
+    if isinstance(error, TransientError) or not isinstance(refusal, boto.ClientError):
+        return str(error)
+    said = f"{refusal.response['Error']['Code']}: {refusal.response['Error']['Message'].rstrip('.')}"
+    remedy = next(remedy for words, remedy in MODEL_REMEDIES.items() if re.search(words, said, re.IGNORECASE))
+    return f"Bedrock refused {model} ({said}); {remedy}"

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from lenscheck.providers import bedrock
+from lenscheck.errors import LenscheckError
+from lenscheck.providers import bedrock, bedrock_errors
 from lenscheck.providers.catalog import ModelEntry
 from lenscheck.providers.provider import CallGuard, CallOptions, Completion, Provider, Request
 
@@ -18,6 +19,11 @@ class _Guarded:
 
 def create_provider(model: str, entry: ModelEntry, options: CallOptions) -> Provider:
     return _Guarded(bedrock.BedrockProvider(model, entry, options), options.guard)
+
+
+def diagnose(error: LenscheckError, model: str) -> str:
+    """Explains an error that the model's provider raised for a valid request. `lenscheck doctor` prints it."""
+    return bedrock_errors.diagnose(error, model)
 
 
 def endpoint_of(options: CallOptions) -> str:

@@ -1,4 +1,4 @@
-"""Makes a case of what Strands Evals hands to an evaluator."""
+"""Converts what Strands Evals passes to an evaluator into a case."""
 
 import re
 from collections.abc import Mapping
@@ -20,13 +20,13 @@ def case_of(data: EvaluationData[Any, Any], rubric: Rubric, *, include_inputs: b
     if data.actual_output is None:
         raise CaseError('the task gave no output; return the response, or a dictionary with it under "output"')
     # An experiment that was saved and loaded has a dictionary where its MultimodalInput was.
-    given = dict(data.input) if isinstance(data.input, MultimodalInput) else data.input
-    if not (isinstance(given, Mapping) and "media" in given):
-        given = {"instruction": as_text(plain(given))}
-    elif not given["media"]:
+    inputs = dict(data.input) if isinstance(data.input, MultimodalInput) else data.input
+    if not (isinstance(inputs, Mapping) and "media" in inputs):
+        inputs = {"instruction": as_text(plain(inputs))}
+    elif not inputs["media"]:
         raise CaseError('"media" is empty; add an image, or give the input as plain text to judge without one')
-    media = given.get("media", [])
-    shown = given if include_inputs else {}
+    media = inputs.get("media", [])
+    shown = inputs if include_inputs else {}
     row = {
         "id": (data.name or "")[:MAX_NAME_CHARACTERS],
         "image": [_source(image) for image in (media if isinstance(media, list) else [media])],

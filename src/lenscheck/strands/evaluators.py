@@ -1,4 +1,4 @@
-"""The five evaluators. Their arguments, and the order of those, are Strands Evals'."""
+"""The five evaluators. They take the same arguments as Strands Evals' own, in the same order."""
 
 import asyncio
 from typing import Any, ClassVar
@@ -33,7 +33,7 @@ class MultimodalOutputEvaluator(Evaluator[InputT, OutputT]):
         tools: list[Any] | None = None,
     ) -> None:
         super().__init__(name=name)
-        # A file saved with the original classes spells out their default texts, which are no choice of the user's.
+        # A file saved with the original classes contains their default texts, which the user did not choose.
         usual = self._original(rubric=None)
         for argument, given, remedy in (
             ("system_prompt", system_prompt not in (None, usual.system_prompt), "put that text in the rubric"),

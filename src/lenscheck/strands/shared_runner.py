@@ -19,7 +19,7 @@ HARMLESS_OPTIONS = {"model_id", "streaming", "include_tool_result_status", "use_
 
 
 class OpenRunner:
-    """Strands Evals never says that a run is over, so the runner closes when the last call lets go of this."""
+    """Strands Evals never says that a run is over, so the runner closes when this is garbage collected."""
 
     def __init__(self, settings: Settings, client: Any) -> None:
         self.runner = Runner(settings, client=client)
@@ -62,7 +62,7 @@ class SharedRunner:
         try:
             (result,) = held.runner.judge(case, more_to_come=more_to_come)
         except SetupError:
-            self._open = None  # that runner has stopped for good, and the user may mend the cause
+            self._open = None  # that runner has stopped permanently; a new one can work once the cause is fixed
             raise
         return result
 

@@ -1,4 +1,4 @@
-"""Runs the checks of `lenscheck doctor` in order, leaving out each that rests on one that failed."""
+"""Runs the checks of `lenscheck doctor` in order, and skips those that depend on a failed check."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,21 +8,27 @@ from typing import Literal, TypeVar
 
 from botocore.exceptions import BotoCoreError, ClientError
 
+from lenscheck.cloud import checks
 from lenscheck.cloud.deployment import Deployment
 from lenscheck.errors import LenscheckError
 from lenscheck.judges.spec import is_offline
+from lenscheck.providers.catalog import look_up
 from lenscheck.settings import Settings, load_settings
-from lenscheck_infra import checks
 
 Outcome = Literal["ok", "FAIL", "skip"]
-Found = TypeVar("Found")
+T = TypeVar("T")
 
 
 @dataclass
-class Examination:
-    """`tell` hears the outcome, name and finding of each check as it ends."""
+class Doctor:
+    """`report` is called with the outcome, name and message of each check as it ends.
 
-    tell: Callable[[Outcome, str, str], None]
+    The CDK's checks are passed in, because this package does not import the stack's.
+    """
+
+    report: Callable[[Outcome, str, str], None]
+    check_node: Callable[[], str]
+    check_bootstrap: Callable[[], str]
     failures: int = 0
 
     def run(self, config: Path | None, stack: str, local: Path | None, model: str | None) -> None:
@@ -36,28 +42,30 @@ class Examination:
 
         can_call = bool(account or local)
         if settings is None:
-            self.tell("skip", "Model", "needs the settings")
+            self.report("skip", "Model", "needs the settings")
         else:
             named = "model" in settings.model_fields_set
-            self._model(deployment.model if deployment and not named else settings.model, can_call)
+            self._model(deployment.model if deployment and not named else settings.model, settings, can_call)
         if settings and deployment:
             if not local:  # the emulator sends no mail
                 self._check("Subscriptions", lambda: checks.subscriptions(deployment, settings.alarms.email))
             for watched in settings.watch:
                 self._check("Watched bucket", partial(checks.watched_bucket, watched, deployment, account))
         else:
-            self.tell("skip", "Subscriptions and watched buckets", "need the settings and the stack")
+            self.report("skip", "Subscriptions and watched buckets", "need the settings and the stack")
         if settings and (arn := settings.stack.kms_key_arn) and not local:
-            self._check("Key", lambda: checks.key(arn, watching=bool(settings.watch)), lacks=_credentials(account))
+            self._check(
+                "Key", lambda: checks.key(arn, watching=bool(settings.watch)), missing=_missing_credentials(account)
+            )
 
     def _account(self) -> str | None:
         region = self._check("Region", checks.region)
         identity = self._check(
-            "Credentials", checks.identity, show=lambda found: found["Arn"], lacks=None if region else "a Region"
+            "Credentials", checks.identity, show=lambda found: found["Arn"], missing=None if region else "a Region"
         )
         account = identity["Account"] if identity else None
-        self._check("Node.js", checks.node)
-        self._check("CDK bootstrap", checks.bootstrap, lacks=_credentials(account))
+        self._check("Node.js", self.check_node)
+        self._check("CDK bootstrap", self.check_bootstrap, missing=_missing_credentials(account))
         return account
 
     def _stack(self, name: str, account: str | None) -> Deployment | None:
@@ -65,51 +73,52 @@ class Examination:
             "Stack",
             lambda: Deployment.from_stack(name),
             show=lambda found: f"{name}, judging with {found.model}",
-            lacks=_credentials(account),
+            missing=_missing_credentials(account),
         )
         if deployment:
             self._check("Stack's state", lambda: checks.stack_state(name))
         return deployment
 
-    def _model(self, model: str, can_call: bool) -> None:
+    def _model(self, model: str, settings: Settings, can_call: bool) -> None:
         if is_offline(model):
-            self.tell("skip", "Model", "ocr runs on this machine, and needs no access")
+            self.report("skip", "Model", "ocr runs on this machine, and needs no access")
         else:
-            self._check("Model", lambda: checks.model(model), lacks=_credentials(can_call))
+            entry = look_up(model, settings.models)
+            self._check("Model", lambda: checks.model(model, entry), missing=_missing_credentials(can_call))
 
     def _check(
-        self, name: str, check: Callable[[], Found], *, show: Callable[[Found], str] = str, lacks: str | None = None
-    ) -> Found | None:
-        if lacks:
-            self.tell("skip", name, f"needs {lacks}")
+        self, name: str, check: Callable[[], T], *, show: Callable[[T], str] = str, missing: str | None = None
+    ) -> T | None:
+        if missing:
+            self.report("skip", name, f"needs {missing}")
             return None
         try:
             found = check()
         except checks.NothingToCheckError as error:
-            self.tell("skip", name, str(error))
+            self.report("skip", name, str(error))
         except LenscheckError as error:
             self._fail(name, str(error))
         except (BotoCoreError, ClientError) as error:
             if isinstance(error, ClientError) and _is_denial(error):
                 # Someone who may only assume the CDK's roles is denied these reads, and can deploy all the same.
-                self.tell("skip", name, f"your credentials may not call {error.operation_name}")
+                self.report("skip", name, f"your credentials may not call {error.operation_name}")
             else:
                 self._fail(name, f"{error}; check the settings, the network and that the stack is running")
         else:
-            self.tell("ok", name, show(found))
+            self.report("ok", name, show(found))
             return found
         return None
 
-    def _fail(self, name: str, finding: str) -> None:
+    def _fail(self, name: str, message: str) -> None:
         self.failures += 1
-        self.tell("FAIL", name, finding)
+        self.report("FAIL", name, message)
 
 
 def _is_denial(error: ClientError) -> bool:
     return error.response["Error"]["Code"].startswith(("AccessDenied", "AuthorizationError"))
 
 
-def _credentials(found: object) -> str | None:
+def _missing_credentials(found: object) -> str | None:
     return None if found else "credentials"
 
 

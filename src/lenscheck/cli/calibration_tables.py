@@ -1,10 +1,10 @@
-"""A calibration as people read it."""
+"""Prints a calibration's summary as tables."""
 
 from collections import Counter
 
 from lenscheck.calibration.agreement import NOT_RATINGS, Figures
-from lenscheck.calibration.contenders import BASE
-from lenscheck.calibration.findings import Findings, RubricFindings, total_cost
+from lenscheck.calibration.candidates import BASE
+from lenscheck.calibration.summary import CalibrationSummary, RubricAgreement, total_cost
 from lenscheck.cli.terminal import out
 from lenscheck.reports.terminal import add_row, new_table, printable
 
@@ -21,8 +21,8 @@ MEANINGS = {
 SHARES = ("accuracy", "sensitivity", "specificity")
 
 
-def print_findings(findings: Findings) -> None:
-    for name, rubric in findings.rubrics.items():
+def print_calibration(summary: CalibrationSummary) -> None:
+    for name, rubric in summary.rubrics.items():
         counts = (
             f"{rubric.n:,} scored on {rubric.images:,} images, {rubric.skipped:,} skipped, {rubric.errors:,} errors"
         )
@@ -31,17 +31,17 @@ def print_findings(findings: Findings) -> None:
             _print_figures(rubric)
             _print_disagreements(rubric)
         _print_unscored(rubric)
-        if findings.variants:
-            _print_variants(findings, name)
+        if summary.variants:
+            _print_variants(summary, name)
         out.print()
-    spent = total_cost([judge.spent_usd for judge in (findings, *findings.variants.values())])
-    repeated = f" Repeats, counted once: {findings.repeated:,}." if findings.repeated else ""
-    unusable = f" Rows or labels not used: {len(findings.problems):,}." if findings.problems else ""
-    _line(f"Cases: {findings.cases:,}, of which {findings.unlabelled:,} have no label.{repeated}{unusable}")
-    _line(f"Judge: {findings.model}, {findings.mode}. Spent: {_dollars(spent, 4)}. The positive class is a pass.")
+    spent = total_cost([judge.spent_usd for judge in (summary, *summary.variants.values())])
+    repeated = f" Repeats, counted once: {summary.repeated:,}." if summary.repeated else ""
+    unusable = f" Rows or labels not used: {len(summary.problems):,}." if summary.problems else ""
+    _line(f"Cases: {summary.cases:,}, of which {summary.unlabelled:,} have no label.{repeated}{unusable}")
+    _line(f"Judge: {summary.model}, {summary.mode}. Spent: {_dollars(spent, 4)}. The positive class is a pass.")
 
 
-def _print_figures(rubric: RubricFindings) -> None:
+def _print_figures(rubric: RubricAgreement) -> None:
     table = new_table("", "value (95% interval)", "")
     for name, meaning in MEANINGS.items():
         if rubric.reasons.get(name) != NOT_RATINGS:
@@ -60,10 +60,10 @@ def _print_figures(rubric: RubricFindings) -> None:
         cost = f"Cost of 1,000 verdicts: {_dollars(rubric.cost_per_thousand)}."
         _line(f"{cost} Latency: median {latency.median:,} ms, 95th percentile {latency.p95:,} ms.")
     if rubric.images < FEW_IMAGES:
-        _line(f"With fewer than {FEW_IMAGES} images, go by the intervals and not by the values.")
+        _line(f"With fewer than {FEW_IMAGES} images, rely on the intervals, not on the values.")
 
 
-def _print_disagreements(rubric: RubricFindings) -> None:
+def _print_disagreements(rubric: RubricAgreement) -> None:
     if not rubric.disagreements:
         return
     table = new_table("disagreement", "label", "judge", "the judge's reason")
@@ -76,7 +76,7 @@ def _print_disagreements(rubric: RubricFindings) -> None:
         _line(f"{more:,} more are not shown; --json gives them all.")
 
 
-def _print_unscored(rubric: RubricFindings, judge: str = "") -> None:
+def _print_unscored(rubric: RubricAgreement, judge: str = "") -> None:
     for status in ("error", "skipped"):
         reasons = Counter(one.reason for one in rubric.unscored if one.status == status)
         for reason, count in reasons.most_common(SHOWN):
@@ -85,13 +85,13 @@ def _print_unscored(rubric: RubricFindings, judge: str = "") -> None:
             _line(f"{judge}{status}: {len(reasons) - SHOWN:,} more reasons are not shown; --json gives them all.")
 
 
-def _print_variants(findings: Findings, name: str) -> None:
+def _print_variants(summary: CalibrationSummary, name: str) -> None:
     table = new_table(
         "variant", "n", "accuracy", "kappa", "pairs", "accuracy gain", "kappa gain", "per 1,000", "median"
     )
     for column in table.columns[1:]:
         column.no_wrap = True  # a long model id folds instead
-    for variant, judge in {BASE: findings, **findings.variants}.items():
+    for variant, judge in {BASE: summary, **summary.variants}.items():
         one, gain = judge.rubrics[name], judge.rubrics[name].difference
         values = (_figure(one, figure).partition(" ")[0] for figure in ("accuracy", "kappa"))
         gains = (gain.n, _figure(gain, "accuracy", "+"), _figure(gain, "kappa", "+")) if gain else ("", "", "")
@@ -99,8 +99,8 @@ def _print_variants(findings: Findings, name: str) -> None:
         add_row(table, variant, one.n, *values, *gains, _dollars(one.cost_per_thousand), latency)
     out.print()
     out.print(table)
-    for variant, judge in findings.variants.items():
-        if judge.rubrics[name].unscored != findings.rubrics[name].unscored:
+    for variant, judge in summary.variants.items():
+        if judge.rubrics[name].unscored != summary.rubrics[name].unscored:
             _print_unscored(judge.rubrics[name], f"{variant}: ")
 
 

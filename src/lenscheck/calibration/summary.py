@@ -1,4 +1,4 @@
-"""What a calibration found. These models are the form of `calibrate --json`."""
+"""Summarizes a calibration. These models define the output of `calibrate --json`."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from lenscheck.calibration.agreement import Figures, Sample, measure
+from lenscheck.calibration.agreement import ClassifiedCases, Figures, measure
 from lenscheck.calibration.labels import Label
 from lenscheck.calibration.resampling import tables_by_image
 from lenscheck.calibration.saved import SavedRubric
@@ -17,7 +17,7 @@ from lenscheck.rubrics import Scale
 
 
 @dataclass(frozen=True)
-class Judged:
+class LabelledResult:
     image: str
     label: Label
     result: Result
@@ -37,7 +37,7 @@ class Latency(BaseModel):
     p95: int
 
 
-class Remark(BaseModel):
+class CaseDetail(BaseModel):
     case_id: str
     source: str | None
     status: Literal["scored", "skipped", "error"]
@@ -47,8 +47,8 @@ class Remark(BaseModel):
     issues: tuple[str, ...]
 
 
-class RubricFindings(Figures):
-    """`ratings` counts cases by label (rows) and rating, for 1-5. `difference` is a variant's gain on the base."""
+class RubricAgreement(Figures):
+    """`ratings` counts cases by label (rows) and rating, for 1-5. `difference` is a variant minus the base."""
 
     images: int
     confusion: Confusion
@@ -57,8 +57,8 @@ class RubricFindings(Figures):
     errors: int
     cost_usd: float | None
     latency_ms: Latency | None
-    disagreements: list[Remark]
-    unscored: list[Remark]
+    disagreements: list[CaseDetail]
+    unscored: list[CaseDetail]
     difference: Figures | None
 
     @property
@@ -66,24 +66,24 @@ class RubricFindings(Figures):
         return 1000 * self.cost_usd / self.n if self.n and self.cost_usd is not None else None
 
 
-class JudgeFindings(BaseModel):
+class JudgeAgreement(BaseModel):
     """`cost_usd` is what the verdicts cost when they were made. `spent_usd` leaves out those from the cache."""
 
     model: str
     mode: str
     cost_usd: float | None
     spent_usd: float | None
-    rubrics: dict[str, RubricFindings]
+    rubrics: dict[str, RubricAgreement]
 
 
-class Findings(JudgeFindings):
+class CalibrationSummary(JudgeAgreement):
     schema_version: int = 1
     positive_class: Literal["pass"] = "pass"
     cases: int
     unlabelled: int
     repeated: int
     problems: list[str]
-    variants: dict[str, JudgeFindings]
+    variants: dict[str, JudgeAgreement]
 
     @property
     def has_errors(self) -> bool:
@@ -95,15 +95,15 @@ def total_cost(costs: Sequence[float | None]) -> float | None:
     return None if None in costs else round(sum(cost or 0 for cost in costs), 8)
 
 
-def rubric_findings(judged: Sequence[Judged], base: Sequence[Judged] | None = None) -> RubricFindings:
+def rubric_agreement(judged: Sequence[LabelledResult], base: Sequence[LabelledResult] | None = None) -> RubricAgreement:
     """`base` is the same cases in the same order, from the judge that this one is compared with."""
     scored = _scored(judged)
-    passes, ratings = _samples(judged)
+    passes, ratings = _classify(judged)
     cells = Counter(zip(*passes.columns, strict=True))
     statuses = Counter(one.result.status for one in judged)
     latencies = [one.result.latency_ms for one in scored]
     median, p95 = (quantile(latencies or [0], share) for share in (0.5, 0.95))
-    return RubricFindings(
+    return RubricAgreement(
         **dict(measure(passes, ratings)),
         images=len(set(passes.images)),
         confusion=Confusion(
@@ -114,14 +114,14 @@ def rubric_findings(judged: Sequence[Judged], base: Sequence[Judged] | None = No
         errors=statuses["error"],
         cost_usd=total_cost([one.result.cost_usd for one in judged]),
         latency_ms=Latency(median=round(median), p95=round(p95)) if scored else None,
-        disagreements=[_remark(one) for one in scored if one.label.passed != one.result.passed],
-        unscored=[_remark(one) for one in judged if one.result.status != "scored"],
-        difference=measure(*_samples(base, judged)) if base else None,
+        disagreements=[_case_detail(one) for one in scored if one.label.passed != one.result.passed],
+        unscored=[_case_detail(one) for one in judged if one.result.status != "scored"],
+        difference=measure(*_classify(base, judged)) if base else None,
     )
 
 
-def counts_to_save(judged: Sequence[Judged]) -> SavedRubric:
-    passes, _ = _samples(judged)
+def counts_to_save(judged: Sequence[LabelledResult]) -> SavedRubric:
+    passes, _ = _classify(judged)
     tables = tables_by_image(passes.images, *passes.columns)
     return SavedRubric(
         rubric_versions=sorted({one.label.rubric.version for one in _scored(judged)}),
@@ -129,12 +129,12 @@ def counts_to_save(judged: Sequence[Judged]) -> SavedRubric:
     )
 
 
-def _scored(judged: Sequence[Judged]) -> list[Judged]:
+def _scored(judged: Sequence[LabelledResult]) -> list[LabelledResult]:
     return [one for one in judged if one.result.status == "scored"]
 
 
-def _samples(*judges: Sequence[Judged]) -> tuple[Sample, Sample | None]:
-    """Passes, and ratings if the scale is 1-5, of the cases that every one of the judges scored."""
+def _classify(*judges: Sequence[LabelledResult]) -> tuple[ClassifiedCases, ClassifiedCases | None]:
+    """Returns the passes, and the ratings if the scale is 1-5, of the cases that all the judges scored."""
     rows = [row for row in zip(*judges, strict=True) if len(_scored(row)) == len(row)]
     images, labels = [row[0].image for row in rows], [row[0].label for row in rows]
     results = [[row[index].result for row in rows] for index in range(len(judges))]
@@ -142,17 +142,17 @@ def _samples(*judges: Sequence[Judged]) -> tuple[Sample, Sample | None]:
     ratings = [[int(one.rating or 0) for one in column] for column in results]
     rated = all(one.label.rubric.scale is Scale.FIVE_POINT for one in judges[0])
     return (
-        Sample(images, [[int(label.passed) for label in labels], *passes]),
-        Sample(images, [[int(label.rating) for label in labels], *ratings]) if rated else None,
+        ClassifiedCases(images, [[int(label.passed) for label in labels], *passes]),
+        ClassifiedCases(images, [[int(label.rating) for label in labels], *ratings]) if rated else None,
     )
 
 
-def _rating_counts(ratings: Sample) -> list[list[int]]:
+def _rating_counts(ratings: ClassifiedCases) -> list[list[int]]:
     cells, scale = Counter(zip(*ratings.columns, strict=True)), range(1, RATINGS + 1)
     return [[cells[label, rating] for rating in scale] for label in scale]
 
 
-def _remark(judged: Judged) -> Remark:
+def _case_detail(judged: LabelledResult) -> CaseDetail:
     label = judged.label.rating
-    fields = judged.result.model_dump(include=set(Remark.model_fields))
-    return Remark(label=int(label) if label.is_integer() else label, **fields)
+    fields = judged.result.model_dump(include=set(CaseDetail.model_fields))
+    return CaseDetail(label=int(label) if label.is_integer() else label, **fields)

@@ -17,16 +17,16 @@ MODES: tuple[str, ...] = get_args(Mode)
 
 
 @dataclass(frozen=True)
-class Contender:
-    """`variant` is a change to the prompt. Another model or mode is only other settings."""
+class CandidateJudge:
+    """A judge to measure. `variant` names a change to the prompt; another model or mode is in `settings`."""
 
     name: str
     settings: Settings
     variant: str | None = None
 
 
-def contenders(settings: Settings, variants: Iterable[str]) -> list[Contender]:
-    """The base comes first."""
+def candidate_judges(settings: Settings, variants: Iterable[str]) -> list[CandidateJudge]:
+    """Returns the configured judge, then one judge per variant."""
     everything = [*VARIANTS, *(mode for mode in MODES if mode != settings.mode)]
     names = []
     for name in map(str.strip, variants):
@@ -36,12 +36,12 @@ def contenders(settings: Settings, variants: Iterable[str]) -> list[Contender]:
                 "choose a Bedrock model with --model, or compare with one by --variant model=ID"
             )
         names += everything if name == "all" else [name]
-    return [Contender(BASE, settings), *(_contender(name, settings) for name in dict.fromkeys(names))]
+    return [CandidateJudge(BASE, settings), *(_candidate(name, settings) for name in dict.fromkeys(names))]
 
 
-def _contender(name: str, base: Settings) -> Contender:
+def _candidate(name: str, base: Settings) -> CandidateJudge:
     if name in VARIANTS:
-        return Contender(name, base, name)
+        return CandidateJudge(name, base, name)
     if name in MODES:
         changed = base.model_copy(update={"mode": name})
     elif name.startswith("model="):
@@ -53,5 +53,5 @@ def _contender(name: str, base: Settings) -> Contender:
         known = [*VARIANTS, *MODES, "model=ID", "all"]
         raise SetupError(f"variant {quoted(name)} is not known; {suggestion(name, known)}")
     if changed == base:
-        raise SetupError(f'variant "{name}" is the base itself; leave it out, or change --model or --mode')
-    return Contender(name, changed)
+        raise SetupError(f'variant "{name}" is the same as the base judge; leave it out, or change --model or --mode')
+    return CandidateJudge(name, changed)

@@ -1,9 +1,7 @@
-"""The checks of `lenscheck doctor`. Each says what it found, or raises SetupError with the remedy. None changes AWS."""
+"""The checks of `lenscheck doctor`. Each returns what it found, or raises SetupError with the remedy. All only read."""
 
 import io
 import json
-import re
-import subprocess
 from pathlib import Path
 from typing import Any
 
@@ -12,27 +10,16 @@ from PIL import Image
 
 from lenscheck.aws import new_client
 from lenscheck.cloud.deployment import Deployment
-from lenscheck.errors import SetupError, TransientError
-from lenscheck.providers.bedrock_errors import classify
+from lenscheck.errors import LenscheckError, SetupError
+from lenscheck.media import Picture
+from lenscheck.providers.catalog import ModelEntry
+from lenscheck.providers.factory import create_provider, diagnose
+from lenscheck.providers.provider import CallOptions, Request
 from lenscheck.settings import WatchedBucket
-from lenscheck_infra.account import BOOTSTRAP_PARAMETER
-from lenscheck_infra.cdk_cli import INSTALL_NODE, require_program
-
-OLDEST_NODE = 20
-# Bedrock tells these causes apart only by its words.
-MODEL_REMEDIES = {
-    r"use case": "submit Anthropic's use-case form in the Bedrock console",
-    r"marketplace|payment": "give the account a payment method, and have an administrator call the model once",
-    r"on-demand|inference profile": "name its inference profile, which starts with global. or a geography such as eu.",
-    r"image|modality": "name a model that takes images",
-    r"identifier|model id\b|NotFound|end of its life|legacy": "check the model id, and that this Region offers it",
-    r"token|signature": "sign in again, or renew the credentials",
-    r"": "allow bedrock:InvokeModel on it, in IAM and in any service control policy",
-}
 
 
 class NothingToCheckError(Exception):
-    """No failure: what the check looks at is optional, and absent."""
+    """The check is skipped, because what it looks at is optional and absent."""
 
 
 def region() -> str:
@@ -47,23 +34,6 @@ def identity() -> dict[str, str]:
         raise SetupError("no AWS credentials were found; set AWS_PROFILE, or run `aws configure`") from None
     except (BotoCoreError, ClientError) as error:
         raise SetupError(f"could not sign in to AWS ({error}); check the network, or renew the credentials") from None
-
-
-def node() -> str:
-    printed = subprocess.run([require_program("node"), "--version"], capture_output=True, text=True).stdout.strip()
-    major = re.match(r"v(\d+)", printed)
-    if not major or int(major[1]) < OLDEST_NODE:
-        raise SetupError(f'the CDK cannot run on Node.js "{printed}"; {INSTALL_NODE}')
-    require_program("npx")
-    return printed
-
-
-def bootstrap() -> str:
-    ssm = new_client("ssm")
-    try:
-        return f"version {ssm.get_parameter(Name=BOOTSTRAP_PARAMETER)['Parameter']['Value']}"
-    except ssm.exceptions.ParameterNotFound:
-        raise SetupError("the CDK is not set up in this Region; `lenscheck deploy` offers to do it") from None
 
 
 def local_stack(state: Path) -> Deployment:
@@ -83,27 +53,21 @@ def stack_state(name: str) -> str:
         raise SetupError(f'stack "{name}" is {state}; wait for CloudFormation to finish')
     if "ROLLBACK" in state or "FAILED" in state:
         raise SetupError(
-            f'stack "{name}" is {state}; mend the first failure among its events in the CloudFormation console, '
+            f'stack "{name}" is {state}; fix the first failure among its events in the CloudFormation console, '
             "and run `lenscheck deploy`"
         )
     return state
 
 
-def model(model_id: str) -> str:
+def model(model_id: str, entry: ModelEntry) -> str:
     Image.new("RGB", (64, 64), "blue").save(image := io.BytesIO(), "PNG")
-    content = [{"image": {"format": "png", "source": {"bytes": image.getvalue()}}}, {"text": "Name the colour."}]
+    request = Request([Picture(image.getvalue(), "png", 64, 64, label=""), "Name the colour."], max_tokens=16)
+    provider = create_provider(model_id, entry, CallOptions(timeout_seconds=30))
     try:
-        new_client("bedrock-runtime", attempts=1).converse(
-            modelId=model_id, messages=[{"role": "user", "content": content}], inferenceConfig={"maxTokens": 16}
-        )
-    except (BotoCoreError, ClientError) as error:
-        fault = classify(error, model_id)
-        if isinstance(fault, TransientError) or not isinstance(error, ClientError):
-            raise fault from None
-        said = f"{error.response['Error']['Code']}: {error.response['Error']['Message'].rstrip('.')}"
-        remedy = next(remedy for words, remedy in MODEL_REMEDIES.items() if re.search(words, said, re.IGNORECASE))
-        raise SetupError(f"Bedrock refused {model_id} ({said}); {remedy}") from None
-    return f"{model_id} answered your credentials about an image, for a fraction of a cent"
+        provider.complete(request)
+    except LenscheckError as error:
+        raise SetupError(diagnose(error, model_id)) from None
+    return f"{model_id} answered a question about an image with your credentials, for a fraction of a cent"
 
 
 def subscriptions(deployment: Deployment, email: str | None) -> str:
@@ -113,19 +77,21 @@ def subscriptions(deployment: Deployment, email: str | None) -> str:
     found = [one for page in pages for one in page["Subscriptions"]]
     confirmed = {one["Endpoint"] for one in found if one["SubscriptionArn"].startswith("arn:")}
     if pending := [one["Endpoint"] for one in found if one["SubscriptionArn"] == "PendingConfirmation"]:
-        raise SetupError(f"{', '.join(pending)} will hear no alarm; follow the link in the confirmation that SNS sent")
+        raise SetupError(
+            f"{', '.join(pending)} will receive no alarms; follow the link in the confirmation that SNS sent"
+        )
     if email and email not in confirmed:
         raise SetupError(
             f"{email} is not subscribed; deploy, or if its confirmation lapsed, run `aws sns subscribe "
             f"--topic-arn {deployment.topic_arn} --protocol email --notification-endpoint {email}`"
         )
     if not confirmed:
-        raise NothingToCheckError("nobody is subscribed to the alarms; to hear of them, set alarms.email and deploy")
+        raise NothingToCheckError("nobody is subscribed to the alarms; to receive them, set alarms.email and deploy")
     return f"{len(confirmed)} confirmed"
 
 
 def key(arn: str, *, watching: bool) -> str:
-    """Reads only who is named: a condition or a denial can still shut a service out."""
+    """Checks only which services the policy names. A condition or a denial can still block one."""
     kms = new_client("kms")
     here = kms.meta.region_name
     if arn.split(":")[3] != here:
@@ -137,7 +103,7 @@ def key(arn: str, *, watching: bool) -> str:
     services = [f"{name}.amazonaws.com" for name in ("s3", "cloudwatch", f"logs.{here}", *["events"] * watching)]
     if missing := [service for service in services if f'"{service}"' not in named]:
         raise SetupError(
-            f"the key's policy does not admit {', '.join(missing)}; add the statements in docs/deploying.md"
+            f"the key's policy does not allow {', '.join(missing)}; add the statements in docs/deploying.md"
         )
     return "enabled, and its policy names each service that needs it"
 
