@@ -12,6 +12,7 @@ from lenscheck.limits import MAX_RUBRICS_IN_CASE
 from lenscheck.providers.catalog import DEFAULT_MODEL, ModelEntry, Price
 from lenscheck.rubrics import (
     BUILT_IN_NAMES,
+    DEFAULT_NAMES,
     Rubric,
     RubricChoice,
     RubricRegistry,
@@ -84,7 +85,7 @@ class Settings(Section):
     model: str = Field(DEFAULT_MODEL, pattern=r"^[\w.:/-]+$")
     mode: Mode = "independent"
     rubrics: tuple[Rubric, ...] = Field(
-        default_factory=lambda: tuple(map(built_in, BUILT_IN_NAMES)), min_length=1, max_length=MAX_RUBRICS_IN_CASE
+        default_factory=lambda: tuple(map(built_in, DEFAULT_NAMES)), min_length=1, max_length=MAX_RUBRICS_IN_CASE
     )
     other_rubrics: tuple[Rubric, ...] = ()
     models: dict[str, ModelEntry] = {}
@@ -139,7 +140,7 @@ def load_settings(path: Path | str | None = None, **overrides: Any) -> Settings:
     origin = f"{file}: " if file else ""
     try:
         others = _rubrics(values.get("other_rubrics", []), folder, ())
-        defaults = _rubrics(values.get("rubrics", BUILT_IN_NAMES), folder, others)
+        defaults = _rubrics(values.get("rubrics", DEFAULT_NAMES), folder, others)
     except CaseError as error:
         raise SetupError(f"{origin}{error}") from None
     try:

@@ -1,5 +1,6 @@
 from contextlib import closing
 from itertools import count
+from threading import Barrier
 
 import pytest
 
@@ -68,22 +69,42 @@ def test_refusal_of_one_call_does_not_end_a_rubric_that_was_only_throttled(bedro
     assert [result.rubric for result in evaluation.results] == [name for name in FOUR if name not in faults]
 
 
-@pytest.mark.parametrize(("failing_write", "calls", "stored"), [(0, 1, 0), (1, 4, 3)])
-def test_failed_write_loses_only_its_own_verdict(bedrock, failing_write, calls, stored):
-    writes, kept = count(), []
+class FlakyRecorder(ResultCache):
+    def __init__(self, failing_write):
+        super().__init__(None, "")
+        self.kept, self._writes, self._failing_write = [], count(), failing_write
 
-    class Flaky(ResultCache):
-        def record(self, case, result):
-            if next(writes) == failing_write:
-                raise TransientError("the table is busy")
-            kept.append(result)
-
-    assert not evaluate_with(Flaky(None, "")).finished
-    assert (len(bedrock.calls), len(kept)) == (calls, stored)
+    def record(self, case, result):
+        if next(self._writes) == self._failing_write:
+            raise TransientError("the table is busy")
+        self.kept.append(result)
 
 
-def evaluate_with(recorder):
-    settings = Settings()
+def test_failed_first_write_stops_further_calls(bedrock):
+    assert not evaluate_with(FlakyRecorder(0)).finished
+    assert len(bedrock.calls) == 1
+
+
+def test_failed_write_loses_only_its_own_verdict(bedrock):
+    both_sent = Barrier(2, timeout=30)
+
+    def answer_together(call):
+        both_sent.wait()
+
+    bedrock.script = answer_together
+    evaluate_with(recorder := FlakyRecorder(0), mode="combined", reference="84.20")
+    assert (len(bedrock.calls), len(recorder.kept)) == (2, 3)
+
+
+def test_refused_call_does_not_turn_an_unstored_verdict_into_an_error(bedrock):
+    bedrock.script = lambda call: Reply.error("ValidationException") if call.rubrics == [FOUR[3]] else None
+    evaluation = evaluate_with(recorder := FlakyRecorder(1))
+    assert (str(evaluation.problem), evaluation.finished) == ("the table is busy", False)
+    assert {result.status for result in recorder.kept} == {"scored"}
+
+
+def evaluate_with(recorder, mode="independent", **fields):
+    settings = Settings(mode=mode)
     evaluator = Evaluator(create_judge(settings.judge, CallOptions()), settings.rubric_registry, ImageFetcher(None))
     with closing(recorder):
-        return evaluator.evaluate(Case(**case()), recorder, give_up=lambda problem: None)
+        return evaluator.evaluate(Case(**case(**fields)), recorder, give_up=lambda problem: None)

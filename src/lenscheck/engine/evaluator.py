@@ -1,7 +1,6 @@
 """Takes one case to its results. The terminal, the Python API and the judge function all come through here."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
 from dataclasses import dataclass, replace
 
 from lenscheck.cases import Case
@@ -9,7 +8,7 @@ from lenscheck.engine.plan import plan_case
 from lenscheck.engine.result_builder import ResultBuilder
 from lenscheck.errors import CaseError, LenscheckError, MissingImageError
 from lenscheck.judges.identity import RubricJudge
-from lenscheck.judges.judge import Answer, Answers, Assignment, Failure, Judge, Skip
+from lenscheck.judges.judge import Answer, Assignment, Failure, Judge, Skip
 from lenscheck.media import ImageFetcher
 from lenscheck.media.case_media import CaseMedia
 from lenscheck.results import Result
@@ -49,12 +48,13 @@ class Evaluator:
                 with recorder.claim(case, media.case_hash) as earlier:
                     results |= self._reusable(earlier, rubrics, media)
                     if missing := [rubric for rubric in rubrics if rubric.name not in results]:
-                        answers = self.judge.judge(Assignment(case, media, missing, recorder.spend, more_to_come))
-                        for result in _record_each(answers, builder, recorder):
+                        assignment = Assignment(case, media, missing, recorder.spend, more_to_come)
+                        for result in _record_each(self.judge, assignment, builder, recorder):
                             results[result.rubric] = result
         except LenscheckError as error:
             problem = error
-            if (advice := "" if _is_permanent(error) else give_up(error)) is not None:
+            advice = "" if _is_permanent(error) else give_up(error)
+            if advice is not None:  # there will be no retry
                 for rubric in rubrics:
                     if rubric.name not in results:
                         results[rubric.name] = builder.from_error(rubric.name, error, rubric.version, advice)
@@ -101,19 +101,18 @@ def _is_permanent(error: LenscheckError) -> bool:
     return isinstance(error, CaseError) and not isinstance(error, MissingImageError)
 
 
-def _record_each(answers: Answers, builder: ResultBuilder, recorder: Recorder) -> Iterator[Result]:
-    """Records each answer as it arrives, so that a later failure does not lose it."""
-    failure = None
-    with closing(answers):
-        for number, answer in enumerate(answers):
-            result = builder.from_answer(answer)
+def _record_each(judge: Judge, assignment: Assignment, builder: ResultBuilder, recorder: Recorder) -> Iterator[Result]:
+    """Records each answer as it arrives. After a failed write no new call starts, but those under way are recorded."""
+    failed_write = None
+    try:
+        for result in map(builder.from_answer, judge.judge(assignment)):
             try:
                 recorder.record(builder.case, result)
             except Exception as error:
-                if number == 0:
-                    raise  # stops the judge before it pays for more verdicts that cannot be stored
-                failure = failure or error  # the other calls are under way, and their writes may succeed
+                assignment.cancelled.set()
+                failed_write = failed_write or error
             else:
                 yield result
-    if failure:
-        raise failure
+    finally:
+        if failed_write:  # it outranks a failed call, whose error would otherwise replace the unstored verdict
+            raise failed_write

@@ -73,7 +73,7 @@ class Runner:
         self._evaluator = Evaluator(judge, settings.rubric_registry, ImageFetcher(cache(lambda: new_client("s3"))))
         # The offline judge is free, and its verdicts may improve with a release.
         if use_cache and not spec.is_offline:
-            self._cache = ResultCache(cache_file(), endpoint_of(options), read_only=estimate)
+            self._cache = ResultCache(cache_file(), endpoint_of(spec.model, options), read_only=estimate)
         else:
             self._cache = ResultCache(None, "")
 

@@ -1,5 +1,6 @@
 """The calibration variants in which the judge gets a description of the images instead of the images."""
 
+import time
 from dataclasses import replace
 
 from lenscheck.cases import as_text
@@ -30,13 +31,18 @@ class DescribingJudge:
             return
         parts = [*picture_parts(pictures), self._task]
         request = Request(parts, entry.max_tokens + self._tokens, expected_tokens=self._tokens)
+        started = time.perf_counter()
         completion = self._judge.complete(request, assignment)
+        latency_ms = round((time.perf_counter() - started) * 1000)
         if description := completion.text.strip():
             context = f"{as_text(case.context)}\n\nDescription of the images: {description}".lstrip()
             described = replace(assignment, case=case.model_copy(update={"context": context}))
-            yield from self._judge.judge_pictures(described, (), completion.usage)
+            answers = self._judge.judge_pictures(described, (), completion.usage)
+            first = next(answers)
+            yield replace(first, latency_ms=first.latency_ms + latency_ms)
+            yield from answers
             return
         failure = Failure(f"{self.identity.model} wrote no description; retry, or change the model")
         for index, rubric in enumerate(rubrics):
             share = completion.usage.share(index, len(rubrics))
-            yield Answer(rubric, failure, share, entry.cost(share))
+            yield Answer(rubric, failure, share, entry.cost(share), latency_ms)

@@ -1,7 +1,8 @@
 """The interface of a judge, and what it may answer."""
 
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from threading import Event
 from typing import Protocol
 
 from lenscheck.cases import Case
@@ -58,9 +59,10 @@ class Assignment:
     rubrics: Sequence[Rubric]
     on_charge: Callable[[Charge], None]
     more_to_come: bool = False  # the caller will ask about this case again, so it is worth caching
+    cancelled: Event = field(default_factory=Event)  # once set, the judge starts no further call
 
 
-Answers = Generator[Answer, None, None]
+Answers = Iterator[Answer]
 
 
 class Judge(Protocol):

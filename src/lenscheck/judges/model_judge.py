@@ -54,6 +54,8 @@ class ModelJudge:
 
     def complete(self, request: Request, assignment: Assignment) -> Completion:
         """Makes one call, and reports its charge."""
+        if assignment.cancelled.is_set():
+            raise TransientError("judging was cancelled")
         completion = self._provider.complete(request)
         assignment.on_charge(Charge(self.identity.model, completion.usage, self.entry.cost(completion.usage)))
         return completion

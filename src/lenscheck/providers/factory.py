@@ -26,6 +26,6 @@ def diagnose(error: LenscheckError, model: str) -> str:
     return bedrock_errors.diagnose(error, model)
 
 
-def endpoint_of(options: CallOptions) -> str:
+def endpoint_of(model: str, options: CallOptions) -> str:
     """Where calls go. Empty for the service's own address, so that a change of Region keeps the cache."""
     return bedrock.endpoint_of(options.client)

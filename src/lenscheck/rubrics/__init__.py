@@ -1,5 +1,6 @@
 from lenscheck.rubrics.registry import (
     BUILT_IN_NAMES,
+    DEFAULT_NAMES,
     RubricChoice,
     RubricRegistry,
     built_in,
@@ -11,6 +12,7 @@ from lenscheck.rubrics.rubric import Example, Rubric, Scale
 
 __all__ = [
     "BUILT_IN_NAMES",
+    "DEFAULT_NAMES",
     "Example",
     "Rubric",
     "RubricChoice",

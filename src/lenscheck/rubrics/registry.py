@@ -15,7 +15,8 @@ from lenscheck.rubrics.rubric import Example, Rubric
 from lenscheck.text.files import read_toml
 from lenscheck.text.messages import explain, nearest, quoted, suggestion
 
-BUILT_IN_NAMES = ("overall_quality", "correctness", "faithfulness", "instruction_following")
+DEFAULT_NAMES = ("overall_quality", "correctness", "faithfulness", "instruction_following")
+BUILT_IN_NAMES = (*DEFAULT_NAMES,)
 
 RubricChoice = str | Mapping[str, Any] | Rubric
 
