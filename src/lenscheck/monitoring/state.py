@@ -69,7 +69,7 @@ class SeriesState(BaseModel):
         for _, group in groupby(entries, key=lambda entry: entry["judged_at"][:MINUTE]):
             minute, before = list(group), deepcopy(self.detector)
             if (rule := self.rule) and (covered := list(filter(rule.covers, minute))):
-                verdicts = [entry["passed"] for entry in covered]
+                verdicts = [bool(entry["passed"]) for entry in covered]
                 self.detector.observe(verdicts, covered[0]["judged_at"], rule.target, rule.floor)
                 if reached and before.in_alarm and not (self.announced or self.detector.in_alarm):
                     self.detector = before
