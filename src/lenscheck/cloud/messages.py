@@ -32,8 +32,18 @@ def pointer(source: str, retry_before: str = "") -> str:
     return json.dumps({"_case_uri": source} | ({"_retry_before": retry_before} if retry_before else {}))
 
 
+def unwrap_sns(body: str) -> str:
+    """Returns the message inside an SNS envelope, which a subscription adds unless raw delivery is on."""
+    while '"TopicArn"' in body and isinstance(envelope := parse_json(body), dict):
+        if envelope.get("Type") != "Notification" or not isinstance(envelope.get("Message"), str):
+            break
+        body = envelope["Message"]
+    return body
+
+
 def read_message(body: str, name: str, sent_at: datetime, cases: CaseBucket) -> Delivery:
     """`name` is what errors call the message."""
+    body = unwrap_sns(body)
     row = parse_json(body)
     if not _is_pointer(row):
         return Delivery(cases.parse(body, name), body)
@@ -47,6 +57,7 @@ def read_message(body: str, name: str, sent_at: datetime, cases: CaseBucket) -> 
 
 def source_of(body: str, cases: CaseBucket) -> str:
     """Returns the `source` that this message's results have."""
+    body = unwrap_sns(body)
     row = parse_json(body)
     return str(row["_case_uri"]) if _is_pointer(row) else cases.uri_of(body)
 
