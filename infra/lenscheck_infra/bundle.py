@@ -74,7 +74,7 @@ def _patterns_for(settings: Settings) -> tuple[str, ...]:
 
 def _read_files(patterns: tuple[str, ...]) -> dict[str, bytes]:
     """Returns the content of each matching file, by its path in the bundle."""
-    found = {}
+    found: dict[str, bytes] = {}
     for pattern in patterns:
         root = Path(str(files(pattern.partition("/")[0]))).parent
         found |= {path.relative_to(root).as_posix(): path.read_bytes() for path in root.glob(pattern)}
