@@ -43,7 +43,7 @@ def test_case_is_the_same_after_travelling_as_a_row(fields):
     assert (again.id, again.text_hash, again.metadata) == (case.id, case.text_hash, case.metadata)
 
 
-@pytest.mark.parametrize(("response", "text"), [("", ""), (None, ""), (math.nan, "NaN"), (0, "0"), (False, "false")])
+@pytest.mark.parametrize(("response", "text"), [("", ""), (None, ""), (math.nan, ""), (0, "0"), (False, "false")])
 @pytest.mark.parametrize("shown", [{"image": "a.png"}, {"text_only": True}])
 def test_empty_response_is_kept_for_judging(response, text, shown):
     case = case_from({**shown, "instruction": "Total?", "response": response}, "/runs/")

@@ -1,10 +1,5 @@
 """A case: what an agent was shown and asked, and what it answered."""
 
-import base64
-import io
-import json
-import math
-import os
 import unicodedata
 from collections.abc import Mapping
 from typing import Annotated, Any, Self
@@ -12,64 +7,18 @@ from typing import Annotated, Any, Self
 from pydantic import BaseModel, Field, FiniteFloat, ValidationInfo, WrapValidator, field_validator, model_validator
 
 from lenscheck import limits
+from lenscheck.cases.embedded import has_printed_image, lift_media
+from lenscheck.cases.values import as_text, image_source, is_blank, is_image, plain, text_or_data_url
 from lenscheck.errors import CaseError
 from lenscheck.text.hashing import digest
 
-LONGEST_INTEGER_BITS = 14_000  # Python refuses to write out an integer of over 4,300 digits
+SHOWN_TEXTS = ("instruction", "context", "response")
 
 Name = Annotated[str, Field(max_length=limits.MAX_NAME_CHARACTERS)]
 # True and false stay booleans, because on a scale of 1-5 a pass must not be read as 1.
 Label = Annotated[
     FiniteFloat, WrapValidator(lambda label, as_number: label if isinstance(label, bool) else as_number(label))
 ]
-
-
-def as_text(value: Any) -> str:
-    if value is None or isinstance(value, str):
-        return value or ""
-    return json.dumps(value, ensure_ascii=False)
-
-
-def is_blank(value: Any) -> bool:
-    """True for null, an empty cell, and the NaN that pandas uses for an empty cell."""
-    if isinstance(value, str):
-        return not value.strip()
-    return value is None or (isinstance(value, float) and math.isnan(value))
-
-
-def plain(value: Any, depth: int = 0) -> Any:
-    """Converts a value to one that strict JSON can hold."""
-    if depth > limits.MAX_NESTING:
-        raise ValueError(f"it is nested over {limits.MAX_NESTING} levels deep; flatten it")
-    if isinstance(value, str):
-        # Half of a surrogate pair, left by cutting text in the middle of an emoji, cannot be stored or sent.
-        return value if value.isascii() else value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    if isinstance(value, BaseModel):
-        return plain(value.model_dump(mode="json"), depth)
-    if isinstance(value, Mapping):
-        return {plain(str(key)): plain(item, depth + 1) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [plain(item, depth + 1) for item in value]
-    if isinstance(value, float) and not math.isfinite(value):
-        return json.dumps(value)
-    if isinstance(value, int) and value.bit_length() > LONGEST_INTEGER_BITS:
-        raise ValueError("it holds a number with thousands of digits; put that in quotes")
-    return value if value is None or isinstance(value, int | float) else str(value)
-
-
-def image_source(image: Any) -> str:
-    if isinstance(image, str | os.PathLike):
-        return str(plain(os.fsdecode(image)))
-    if not isinstance(image, bytes | bytearray):
-        from PIL import ImageOps
-
-        kind = "PNG" if image.mode in ("1", "L", "LA", "P", "RGB", "RGBA") else "TIFF"
-        try:
-            ImageOps.exif_transpose(image).save(saved := io.BytesIO(), kind)
-        except (OSError, ValueError, AssertionError, AttributeError):  # the last two are Pillow's for a closed file
-            raise CaseError("its Pillow image is closed or damaged; keep it open, or give its path") from None
-        image = saved.getvalue()
-    return "data:application/octet-stream;base64," + base64.b64encode(image).decode()
 
 
 class Case(BaseModel, frozen=True, extra="forbid"):
@@ -95,7 +44,10 @@ class Case(BaseModel, frozen=True, extra="forbid"):
         """Drops blank fields. An empty response is kept, because it is an answer and is judged."""
         if not isinstance(given, Mapping):
             return given
-        return {name: value for name, value in given.items() if name == "response" or not is_blank(value)}
+        kept = {name: value for name, value in given.items() if not is_blank(value)}
+        if "response" in given:
+            kept.setdefault("response", given["response"] if isinstance(given["response"], str) else None)
+        return kept
 
     @field_validator("id", "agent", "version", mode="before")
     @classmethod
@@ -109,8 +61,10 @@ class Case(BaseModel, frozen=True, extra="forbid"):
     @field_validator("instruction", "context", "response", "reference", mode="before")
     @classmethod
     def _check_text_length(cls, value: Any) -> Any:
-        value = plain(value)
+        value = plain(value, text_or_data_url)
         if (length := len(as_text(value))) > limits.MAX_TEXT_CHARACTERS:
+            length = len(as_text(lift_media(value, [])))
+        if length > limits.MAX_TEXT_CHARACTERS:
             raise ValueError(
                 f"it has {length:,} characters, over the limit of {limits.MAX_TEXT_CHARACTERS:,}; split it"
             )
@@ -134,13 +88,11 @@ class Case(BaseModel, frozen=True, extra="forbid"):
     @model_validator(mode="after")
     def _check_images_and_set_id(self) -> Self:
         images = self._given_images()
-        if not images and not self.text_only:
+        if not images and not self.text_only and not self.sources:
             raise ValueError('"image" is missing; add it, or set "text_only": true to judge without one')
         if len(images) > limits.MAX_IMAGES_IN_CASE:
             raise ValueError(f"it has {len(images)} images, over the limit of {limits.MAX_IMAGES_IN_CASE}; split it")
-        if not all(
-            isinstance(one, str | bytes | bytearray | os.PathLike) or hasattr(one, "getbands") for one in images
-        ):
+        if not all(map(is_image, images)):
             raise ValueError('"image" must be a path or a URL, or a list of them')
         if not self.id:
             object.__setattr__(self, "id", digest(self.text_hash, self.images, self.metadata, length=16))
@@ -154,6 +106,24 @@ class Case(BaseModel, frozen=True, extra="forbid"):
     def images(self) -> tuple[str, ...]:
         """Each image as a path or a URL."""
         return tuple(map(image_source, self._given_images()))
+
+    @property
+    def sources(self) -> tuple[str, ...]:
+        """Every file that the judge sees: the images, then the media inside the text."""
+        return self.as_shown().images
+
+    def as_shown(self) -> Self:
+        """The case with the media inside its text moved to `image`, and a marker in the place of each."""
+        sources = list(self.images)
+        texts = {name: lift_media(getattr(self, name), sources) for name in SHOWN_TEXTS}
+        return self.model_copy(update={**texts, "image": sources, "text_only": not sources})
+
+    def check_media_can_be_shown(self) -> None:
+        for name in (*SHOWN_TEXTS, "reference"):
+            if has_printed_image(as_text(getattr(self, name))):
+                raise CaseError(f'"{name}" holds an image printed with str(); give the image itself, or its base64')
+        if lift_media(self.reference, []) != self.reference:
+            raise CaseError('"reference" holds a picture, and a reference must be text; move it to "context"')
 
     @property
     def response_text(self) -> str:

@@ -6,10 +6,11 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from lenscheck import limits
-from lenscheck.cases.case import Case, plain
+from lenscheck.cases.case import Case
 from lenscheck.cases.readers import READERS
 from lenscheck.cases.readers.reader import CaseReader, Rows
 from lenscheck.cases.rows import BadRow, case_or_bad_row
+from lenscheck.cases.values import plain
 from lenscheck.errors import CaseError
 
 

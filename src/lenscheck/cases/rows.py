@@ -1,16 +1,16 @@
 """Builds a case from one row, accepting the alternative names of its fields."""
 
-import posixpath
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
 
 from pydantic import ValidationError
 
-from lenscheck.cases.case import Case, is_blank, plain
+from lenscheck.cases.case import Case
+from lenscheck.cases.sources import clean_source, resolve_source
+from lenscheck.cases.unseen import warn_of_unseen
+from lenscheck.cases.values import is_blank, plain
 from lenscheck.errors import CaseError
 from lenscheck.text.messages import explain, nearest, quoted
 
@@ -32,7 +32,6 @@ LOOKALIKES = {
 # Spelt much like a field, but usually not a misspelling of it.
 ORDINARY_COLUMNS = ("label", "content", "idx", "ids")
 UNREADABLE = "_unreadable"  # how `submit` passes on a row that it could not read
-URL = re.compile(r"data:|[a-z][a-z0-9+.-]+://", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -65,13 +64,15 @@ def case_from(row: Any, folder: str, source: str | None = None) -> Case:
     if isinstance(labels := given.get("labels"), Mapping):
         given["labels"] = {name: label for name, label in labels.items() if not is_blank(label)}
     images = given.get("image", [])
-    given["image"] = [_clean_source(image) for image in (images if isinstance(images, list | tuple) else [images])]
+    images = images if isinstance(images, list | tuple) else [images]
+    warn_of_unseen({field_name(key) for key in unknown}, images, source)
+    given["image"] = list(map(clean_source, images))
     try:
         case = Case(**given, source=source)
     except ValidationError as error:
         raise CaseError(explain(error, FIELDS)) from None
     # Resolved after the id is made, so that moving a folder does not change its cases' ids.
-    sources = [_resolve_image(image, folder) for image in case.images]
+    sources = [resolve_source(image, folder) for image in case.images]
     return case.model_copy(update={"image": sources[0] if len(sources) == 1 else sources})
 
 
@@ -147,33 +148,3 @@ def _refuse_misspelling(fields: Mapping[str, Any], unknown: Mapping[str, Any]) -
         close = [right for right in spellings if abs(len(right) - len(name)) <= 2 and right[0] == name[:1]]
         if meant := meant or nearest(name, close, cutoff=0.79):
             raise CaseError(f'field {quoted(key)} is not known; did you mean "{meant}"? If not, move it to "metadata"')
-
-
-def _clean_source(image: Any) -> Any:
-    if isinstance(image, Mapping) and "source" in image:  # Strands Evals' ImageData
-        image = image["source"]
-    if not isinstance(image, str):
-        return image
-    image = image.strip()
-    if len(image) > 1 and image[0] == image[-1] == '"':  # Windows' "Copy as path"
-        image = image[1:-1]
-    return image if URL.match(image) else image.replace("\\", "/")
-
-
-def _resolve_image(image: str, folder: str) -> str:
-    if image.lower().startswith("file:///"):
-        return unquote(image[len("file://") :])
-    if URL.match(image):
-        return image
-    if not folder.startswith("s3://"):
-        return str(Path(folder, Path(image).expanduser() if image.startswith("~/") else image).absolute())
-    if re.match(r"/|~/|[A-Za-z]:/", image):
-        return image  # a local path, which the fetcher refuses in the cloud
-    bucket, _, prefix = folder.removeprefix("s3://").partition("/")
-    folders = prefix.split("/")[:-1]
-    # Only the relative part is tidied: in a key, "//" and "." are ordinary characters.
-    relative = posixpath.normpath(image)
-    while relative.startswith("../") and folders:
-        folders.pop()
-        relative = relative[3:]
-    return "/".join([f"s3://{bucket}", *folders, relative])

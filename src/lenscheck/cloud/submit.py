@@ -9,7 +9,8 @@ from functools import lru_cache
 from pathlib import Path
 
 from lenscheck.cases import BadRow, Case, CaseFile, check_size, place_of
-from lenscheck.cases.rows import UNREADABLE, URL
+from lenscheck.cases.rows import UNREADABLE
+from lenscheck.cases.sources import URL
 from lenscheck.cloud.deployment import INBOX, Deployment
 from lenscheck.engine.parallel import in_order
 from lenscheck.errors import CaseError

@@ -161,7 +161,7 @@ def _with_response(case: Case, response: Any) -> Case | Failure:
     if isinstance(response, Failure):
         return response
     has_no_text = all(getattr(type(response), way) is getattr(object, way) for way in ("__str__", "__repr__"))
-    if isinstance(response, Iterator | AsyncIterator | bytes) or has_no_text:
+    if isinstance(response, Iterator | AsyncIterator) or has_no_text:
         return Failure(f"the task returned a {type(response).__name__} object; return the whole response as text")
     try:
         return Case(**{**dict(case), "response": response})

@@ -12,8 +12,9 @@ from lenscheck.media.preparing import prepare
 class CaseMedia:
     def __init__(self, case: Case, fetcher: ImageFetcher) -> None:
         """Fetches the files, but decodes none: a case that was judged before needs only its hash."""
+        case.check_media_can_be_shown()
         self._files: list[ImageFile] = []
-        for source in case.images:
+        for source in case.sources:
             self._files.append(fetcher.fetch(source))
             if sum(len(file.data) for file in self._files) > MAX_IMAGE_BYTES_IN_CASE:
                 raise CaseError(f"its images are over {MAX_IMAGE_BYTES_IN_CASE // 10**6} MB together; split the case")

@@ -41,7 +41,7 @@ class EvidenceLoader:
         return self._with_pictures(case, result.case_hash)
 
     def _with_pictures(self, case: Case, case_hash: str) -> Evidence:
-        sources, verified = case.images, self._cases.verifies_text
+        sources, verified = case.sources, self._cases.verifies_text
         if verified and self._gallery.full and not all(map(self._gallery.has, sources)):
             return Evidence(case, note=Gallery.NO_ROOM)
         try:

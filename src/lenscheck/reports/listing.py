@@ -81,6 +81,7 @@ class Listing:
     def _case(self, evidence: Evidence) -> dict[str, Any]:
         if (case := evidence.case) is None:
             return {"note": evidence.note, "pictures": []}
+        case = case.as_shown()
         texts = {name: as_text(getattr(case, name)) for name in ("instruction", "context", "reference")}
         texts = {name: clipped(text, LONGEST_SIDE_TEXT) for name, text in texts.items() if text}
         texts["response"] = case.response_text

@@ -66,7 +66,7 @@ class LocalCases:
 
     def _may_have_hash(self, case: Case, case_hash: str) -> bool:
         try:
-            return case.hash_with([self._image_hash(source) for source in case.images]) == case_hash
+            return case.hash_with([self._image_hash(source) for source in case.sources]) == case_hash
         except LenscheckError:
             return True  # without its image, the case cannot be ruled out
 

@@ -7,6 +7,7 @@ from typing import Any
 from strands_evals.types import EvaluationData, ImageData, MultimodalInput
 
 from lenscheck.cases import Case, as_text, case_from, plain
+from lenscheck.cases.embedded import data_url
 from lenscheck.errors import CaseError
 from lenscheck.limits import MAX_NAME_CHARACTERS
 from lenscheck.rubrics import Rubric
@@ -55,5 +56,5 @@ def _source(image: Any) -> Any:
             raise CaseError(f'image "{address}" did not arrive ({error.__cause__}); check the URL') from None
     # A JPEG's base64 starts with a slash, as a path does, but is never short.
     if BASE64.fullmatch(image) and (len(image) > LONGEST_FILE_NAME or not image.startswith("/")):
-        return f"data:application/octet-stream;base64,{image}"
+        return data_url(image)
     return image

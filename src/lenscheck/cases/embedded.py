@@ -1,0 +1,62 @@
+"""Finds the media that a case's text holds as base64, so that the judge sees them and is not sent them as text."""
+
+import re
+from typing import Any
+
+SHORTEST_CHARACTERS = 80  # anything shorter is an abbreviation, as in "data:image/png;base64,iVBOR..."
+LONGEST_PATH = 4096
+
+# SVG is left out, because it is text.
+_HEADER = r"data:(?:(?:image(?!\\?/svg)|audio|video)\\?/[\w.+-]++|application\\?/pdf)(?:;[\w.-]+=[\w.-]+)*+;base64,"
+_ANY_HEADER = r"data:[\w.+\\/-]{0,100}+;base64,"
+# How PNG, JPEG, GIF, RIFF (WebP, WAV), PDF, TIFF, ISO media (HEIC, MP4), WebM, MP3, FLAC and OGG files start.
+_SIGNATURE = (
+    r"iVBORw0KGgo|\\?/9j\\?/|_9j_|R0lGOD[dl]h|UklGR|JVBERi0|SUkqA|TU0AK|AAAA.[GWm2]Z0eX|GkXfo|SUQz[AB]|ZkxhQ|T2dnUw"
+)
+_DIGIT = r"(?:[\w+/-]|\\/)"
+_LINE_BREAK = r"(?:\r?\n|(?:\\r)?\\n)"
+_LAST_LINE = rf"(?:{_DIGIT}{{4}})*+(?:{_DIGIT}{{2}}==|{_DIGIT}{{3}}=|(?!{_DIGIT}))"
+_WRAPPED = rf"(?:(?:{_DIGIT}{{76}}|{_DIGIT}{{64}}){_LINE_BREAK})++(?:{_LAST_LINE})?"
+_UNWRAPPED = r"(?:[\w+/-]++|\\/|%2[BF])++(?:=|%3D){0,2}"
+_MEDIA = re.compile(
+    rf"(?:{_HEADER}|(?:{_ANY_HEADER}|(?<![\w+/]))(?={_SIGNATURE}))(?P<digits>{_WRAPPED}|{_UNWRAPPED})", re.ASCII
+)
+_PRINTED = re.compile(r"""\bb\\?['"](?:\\+x89PNG|\\+xff\\+xd8\\+xff).{80}|<PIL\.[\w.]+ image mode=""")
+
+
+def data_url(digits: str) -> str:
+    return f"data:application/octet-stream;base64,{digits}"
+
+
+def is_bare_base64(source: str) -> bool:
+    """Whether an image source is a file's content, with no "data:" before it, and not a path."""
+    is_long_enough = len(source) > (32 if re.match(_SIGNATURE, source) else LONGEST_PATH)
+    return is_long_enough and re.fullmatch(r"[\w+/=\s-]+", source, re.ASCII) is not None
+
+
+def lift_media(value: Any, sources: list[str]) -> Any:
+    """Returns a JSON value with a marker in place of each file in it. Adds the files to `sources`, as data URLs."""
+    numbers = {source: number for number, source in enumerate(sources, 1)}
+
+    def marker(found: re.Match[str]) -> str:
+        if len(found["digits"]) < SHORTEST_CHARACTERS:
+            return found[0]
+        source = data_url("".join(re.sub(r"\\[rn]?", "", found["digits"]).split()))
+        if source not in numbers:
+            sources.append(source)
+            numbers[source] = len(sources)
+        return f"[a file stood here; it is shown as image {numbers[source]}]"
+
+    def lifted(item: Any) -> Any:
+        if isinstance(item, dict):
+            return {key: lifted(inner) for key, inner in item.items()}
+        if isinstance(item, list):
+            return [lifted(inner) for inner in item]
+        return _MEDIA.sub(marker, item) if isinstance(item, str) and len(item) >= SHORTEST_CHARACTERS else item
+
+    return lifted(value)
+
+
+def has_printed_image(text: str) -> bool:
+    """Whether the text holds what Python's `str()` makes of an image."""
+    return _PRINTED.search(text) is not None
