@@ -96,6 +96,27 @@ def test_access_denied_stops_at_once_with_a_remedy(run, bedrock):
     assert "lenscheck doctor" in err
 
 
+def test_cases_judged_after_the_one_that_stops_the_run_are_printed(run, bedrock, monkeypatch):
+    monkeypatch.setattr("lenscheck.providers.throttling.ALONE_SECONDS", 0)
+    monkeypatch.setattr("lenscheck.providers.throttling.CHECK_SECONDS", 0.01)
+
+    def script(call):
+        while call.response == "refused" and len(calls_paid(bedrock)) < 2:
+            threading.Event().wait(0.01)
+        return Reply.error("AccessDeniedException") if call.response == "refused" else None
+
+    bedrock.script = script
+    code, out, _ = run([case(response="refused"), GOOD, BAD], "--json", "--rubric", "faithfulness")
+    assert (code, [json.loads(line)["case_id"] for line in out.splitlines()]) == (2, ["good", "bad"])
+
+
+def test_estimate_says_why_cases_cannot_be_judged(run):
+    code, out, err = run([GOOD, BROKEN, "no case"], "--estimate", "--json")
+    missing, invalid = err.splitlines()
+    assert (code, json.loads(out)["verdicts"], "reasons" in out) == (0, 4, False)
+    assert ("line 2" in missing, "absent.png" in missing, "line 3" in invalid) == (True, True, True)
+
+
 def test_no_credentials_stop_at_once_with_a_remedy(run, bedrock, monkeypatch):
     monkeypatch.delenv("AWS_ACCESS_KEY_ID")
     monkeypatch.delenv("AWS_SECRET_ACCESS_KEY")
@@ -124,7 +145,9 @@ def test_awkward_images_reach_the_judge_as_a_person_sees_them(run, bedrock, tmp_
     assert (code, notes["plain.png"], bool(notes["phone-rotated.JPG"])) == (0, [], True)
 
 
-@pytest.mark.parametrize(("stop", "code", "lost"), [(signal.SIGINT, 130, 0), (signal.SIGKILL, -9, 1)])
+@pytest.mark.parametrize(
+    ("stop", "code", "lost"), [(signal.SIGINT, 130, 0), (signal.SIGTERM, 143, 0), (signal.SIGKILL, -9, 1)]
+)
 def test_interrupted_run_keeps_what_it_paid_for(run, bedrock, case_file, stop, code, lost):
     cases = [case(response=str(number)) for number in range(12)]
     reached, signalled = threading.Event(), threading.Event()

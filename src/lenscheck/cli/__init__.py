@@ -1,6 +1,7 @@
 """The `lenscheck` command. Each command imports what it needs when it runs, so that `--help` is quick."""
 
 import io
+import signal
 import sys
 from typing import Annotated
 
@@ -14,15 +15,20 @@ from lenscheck.cli.deploy import deploy
 from lenscheck.cli.doctor import doctor
 from lenscheck.cli.local import local_app
 from lenscheck.cli.redrive import redrive
+from lenscheck.cli.repeated_options import WarningGroup
 from lenscheck.cli.report import report
 from lenscheck.cli.results import results
 from lenscheck.cli.run import run
 from lenscheck.cli.status import status
 from lenscheck.cli.submit import submit
-from lenscheck.cli.terminal import say
+from lenscheck.cli.terminal import say_last, write_line
 from lenscheck.errors import LenscheckError
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+TERMINATED = 143  # as a shell reports SIGTERM
+
+app = typer.Typer(
+    cls=WarningGroup, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+)
 for command in (run, calibrate, compare, demo, deploy, submit, results, report, status, accept, redrive, doctor):
     app.command()(command)
 app.add_typer(local_app, name="local")
@@ -32,7 +38,7 @@ def _show_version(asked: bool) -> None:
     if asked:
         from importlib.metadata import version
 
-        print(version("lenscheck"))
+        write_line(version("lenscheck"))
         raise typer.Exit
 
 
@@ -43,18 +49,41 @@ def _lenscheck(
     """Judge what a vision agent said about an image against that image."""
 
 
+def _terminate(*_: object) -> None:
+    """Unwinds as Ctrl-C does, so that calls in flight finish and reach the cache."""
+    signal.signal(signal.SIGTERM, lambda *_: None)  # `timeout` and others send it twice
+    raise SystemExit(TERMINATED)
+
+
+def _explain(error: Exception) -> str | None:
+    """The message for a failure that the user can fix, or None for a bug."""
+    if isinstance(error, LenscheckError):
+        return str(error)
+    if isinstance(error, OSError) and error.errno and not isinstance(error, ConnectionError | TimeoutError):
+        if error.filename:
+            return f"{error.filename} cannot be used ({error.strerror}); check its disk and permissions"
+        return f"the output cannot be written ({error.strerror}); make room on its disk, or choose another place"
+    from botocore.exceptions import BotoCoreError, ClientError
+
+    if isinstance(error, BotoCoreError | ClientError):
+        return f"{error}. Check the credentials, the Region and the stack: `lenscheck doctor` tests each"
+    return None
+
+
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # on Windows, a redirected stdout has only its code page
         sys.stdout.reconfigure(errors="backslashreplace")
+    before = signal.signal(signal.SIGTERM, _terminate)
     try:
-        app()
-    except LenscheckError as error:
-        say(f"error: {error}")
-        sys.exit(2)
+        try:
+            app()
+        finally:
+            sys.stdout.flush()
     except Exception as error:
-        from botocore.exceptions import BotoCoreError, ClientError
-
-        if not isinstance(error, BotoCoreError | ClientError):
+        if (message := _explain(error)) is None:
             raise
-        say(f"error: {error}. Check the credentials, the Region and the stack: `lenscheck doctor` tests each")
+        say_last(f"error: {message}")
         sys.exit(2)
+    finally:
+        if signal.getsignal(signal.SIGTERM) is _terminate:
+            signal.signal(signal.SIGTERM, before)

@@ -44,6 +44,7 @@ def calibrate(
     from lenscheck.cases import CaseFile
     from lenscheck.cli.calibration_tables import print_calibration
     from lenscheck.cli.progress import with_progress
+    from lenscheck.cli.tables import print_unusable
     from lenscheck.settings import load_settings
 
     settings, only = with_rubric_files(load_settings(config, model=model, mode=mode), rubric or [])
@@ -64,6 +65,7 @@ def calibrate(
     calibrator = Calibrator(labelled, workers, use_cache=not no_cache)
     total = TotalEstimate.of({judge.name: calibrator.estimate(judge) for judge in judges})
     if estimate:
+        print_unusable(total.judges[judges[0].name])
         write_line(total.model_dump_json() if as_json else str(total))
         return
     say(str(total))

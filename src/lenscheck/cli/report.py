@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from lenscheck.cli import options
-from lenscheck.cli.terminal import say
+from lenscheck.cli.terminal import say, write_line
 from lenscheck.errors import SetupError
 
 DEFAULT_OUTPUT = Path("lenscheck-report.html")
@@ -56,4 +56,4 @@ def report(
         say(f"{', '.join(series)}: {one}")
     texts = {series: str(one) for series, one in corrected.items()}
     page = render_report(results, EvidenceLoader(store), title=f"lenscheck report: {scope}", corrected=texts)
-    print(write_report(output, page))
+    write_line(str(write_report(output, page)))

@@ -4,6 +4,7 @@ import typer
 
 from lenscheck.cli import options
 from lenscheck.cli.terminal import err, out, say, write_line
+from lenscheck.errors import SetupError
 
 SHOWN = 100
 
@@ -31,7 +32,7 @@ def run(
 
     from lenscheck.cases import CaseFile
     from lenscheck.cli.progress import with_progress
-    from lenscheck.cli.tables import print_results, print_tallies
+    from lenscheck.cli.tables import print_results, print_tallies, print_unusable
     from lenscheck.engine.estimate import estimate_price
     from lenscheck.engine.runner import Runner
     from lenscheck.experiments.gates import Gate, check_gates_apply
@@ -45,23 +46,31 @@ def run(
     check_gates_apply(gates, settings.rubrics, None if rubric else cases)
     if estimate:
         price = estimate_price(settings, cases, use_cache=not no_cache, only_configured=bool(rubric))
+        print_unusable(price)
         write_line(price.model_dump_json() if as_json else str(price))
         return
     tallies: dict[str, Tally] = {}
     wrong: list[Result] = []
-    repeats = 0
+    done = repeats = 0
+    fault = None
     with (
         Runner(settings, workers=workers, use_cache=not no_cache, only_configured=bool(rubric)) as runner,
         closing(runner.judge_all(cases)) as judged,
     ):
-        for results in with_progress(judged, len(cases), "Judging"):
-            repeats += not results
-            for result in results:
-                tallies.setdefault(result.rubric, Tally()).add(result)
-                if as_json:
-                    write_line(result.model_dump_json())
-                elif len(wrong) < SHOWN and (result.passed is False or result.status == "error"):
-                    wrong.append(result)
+        try:
+            for results in with_progress(judged, len(cases), "Judging"):
+                done += 1
+                repeats += not results
+                for result in results:
+                    tallies.setdefault(result.rubric, Tally()).add(result)
+                    if as_json:
+                        write_line(result.model_dump_json())
+                    elif len(wrong) < SHOWN and (result.passed is False or result.status == "error"):
+                        wrong.append(result)
+        except SetupError as error:
+            if not tallies:
+                raise
+            fault = error
 
     console = err if as_json else out
     if wrong:
@@ -72,7 +81,10 @@ def run(
     print_tallies(tallies, console)
     spent = "at an unknown price" if runner.dollars_spent is None else f"for ${runner.dollars_spent:.4f}"
     repeated = f" {repeats:,} repeated an earlier case, and count once." if repeats else ""
-    console.print(f"Cases: {len(cases):,}, judged by {settings.model} {spent}.{repeated}", soft_wrap=True)
+    count = f"{done:,} of {len(cases):,}" if fault else f"{len(cases):,}"
+    console.print(f"Cases: {count}, judged by {settings.model} {spent}.{repeated}", soft_wrap=True)
+    if fault:
+        raise fault
 
     failures = [failure for gate in gates if (failure := gate.failure(tallies))]
     for failure in failures:

@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING
 from rich.console import Console
 from rich.table import Table
 
-from lenscheck.cli.terminal import out
+from lenscheck.cli.terminal import out, say
 from lenscheck.reports.terminal import printable, results_table, tallies_table
 
 if TYPE_CHECKING:
+    from lenscheck.engine.estimate import Estimate
     from lenscheck.results import Result
     from lenscheck.results.rates import Tally
 
@@ -27,6 +28,13 @@ def print_results(results: Iterable["Result"], console: Console = out) -> None:
     if listed := list(results):
         console.print(with_whole_rubrics(results_table(listed)))
         console.print(f"Judge: {printable(', '.join(dict.fromkeys(result.model for result in listed)))}")
+
+
+def print_unusable(estimate: "Estimate") -> None:
+    for reason in estimate.reasons:
+        say(f"Cannot be judged: {reason}")
+    if estimate.more_reasons:
+        say(f"Cannot be judged: {estimate.more_reasons:,} more.")
 
 
 def print_tallies(tallies: Mapping[str, "Tally"], console: Console = out) -> None:

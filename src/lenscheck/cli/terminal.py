@@ -2,6 +2,8 @@
 
 import os
 import sys
+from contextlib import suppress
+from typing import TextIO
 
 from rich.console import Console
 
@@ -12,7 +14,7 @@ CLOSED_PIPE = 141  # as a shell reports SIGPIPE; the 1 of typer and rich would r
 
 class _Stdout(Console):
     def on_broken_pipe(self) -> None:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python's last flush fails too
+        _discard(sys.stdout)
         raise SystemExit(CLOSED_PIPE)
 
 
@@ -25,6 +27,17 @@ def say(message: str) -> None:
     err.print(printable(message), soft_wrap=True)
 
 
+def say_last(message: str) -> None:
+    """The message with which a command fails. Either stream may be on a full disk."""
+    with suppress(OSError):
+        say(message)
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:
+            _discard(stream)
+
+
 def write_line(line: str) -> None:
     """Data on stdout, as UTF-8 whatever the locale."""
     try:
@@ -32,3 +45,8 @@ def write_line(line: str) -> None:
         sys.stdout.buffer.flush()
     except BrokenPipeError:
         out.on_broken_pipe()
+
+
+def _discard(stream: TextIO) -> None:
+    """Drops what the stream could not write. Otherwise Python's last flush fails too, and changes the exit code."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

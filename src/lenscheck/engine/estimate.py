@@ -3,13 +3,15 @@
 from collections.abc import Iterable
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from lenscheck.cases import BadRow, Case
 from lenscheck.engine.runner import Runner
 from lenscheck.judges.spec import is_offline
 from lenscheck.results.usage import Usage
 from lenscheck.settings import Settings
+
+REASONS_KEPT = 100
 
 
 class Estimate(BaseModel):
@@ -20,6 +22,8 @@ class Estimate(BaseModel):
     errors: int = 0
     usage: Usage = Usage()
     cost_usd: float | None = None
+    reasons: list[str] = Field(default=[], exclude=True)  # the first errors' reasons, once per case
+    more_reasons: int = Field(default=0, exclude=True)
 
     def __str__(self) -> str:
         if is_offline(self.model):
@@ -38,6 +42,11 @@ def estimate_price(settings: Settings, cases: Iterable[Case | BadRow], **options
     with Runner(settings, estimate=True, **options) as runner:
         for results in runner.judge_all(cases):
             estimate.cases += bool(results)
+            for reason in dict.fromkeys(one.reason for one in results if one.status == "error"):
+                if len(estimate.reasons) < REASONS_KEPT:
+                    estimate.reasons.append(reason)
+                else:
+                    estimate.more_reasons += 1
             for result in results:
                 estimate.cached += result.status == "scored"
                 estimate.errors += result.status == "error"

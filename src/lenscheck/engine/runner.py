@@ -1,20 +1,23 @@
 """Judges cases in this process, with nothing deployed."""
 
 from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing
 from dataclasses import replace
 from functools import cache
+from itertools import takewhile
 from typing import Any, Self
 
 from lenscheck.aws import new_client
 from lenscheck.cases import BadRow, Case
-from lenscheck.engine.evaluator import Evaluator
+from lenscheck.engine.evaluator import Evaluation, Evaluator
 from lenscheck.engine.parallel import Done, Item, in_order
-from lenscheck.errors import LenscheckError, SetupError
+from lenscheck.errors import LenscheckError, SetupError, TransientError
 from lenscheck.judges.factory import create_judge
 from lenscheck.judges.judge import Failure
 from lenscheck.media import ImageFetcher
 from lenscheck.providers.factory import endpoint_of
 from lenscheck.providers.provider import CallOptions
+from lenscheck.providers.silence import CALL_TIMEOUT_SECONDS
 from lenscheck.providers.throttling import RateLimiter
 from lenscheck.results import Result, bad_row_result
 from lenscheck.settings import Settings
@@ -66,14 +69,20 @@ class Runner:
         calls = workers * max(4, len(settings.rubrics))
         self._workers = workers
         self._only_configured = only_configured
-        self._limiter = RateLimiter(calls)
+        self._limiter = RateLimiter(calls, one_case_at_a_time=workers == 1)
         spec = replace(settings.judge, variant=variant)
-        options = CallOptions(self._limiter, connections=calls, client=client)
+        options = CallOptions(self._limiter, timeout_seconds=CALL_TIMEOUT_SECONDS, connections=calls, client=client)
         judge = create_judge(spec, options, estimate=estimate)
         self._evaluator = Evaluator(judge, settings.rubric_registry, ImageFetcher(cache(lambda: new_client("s3"))))
         # The offline judge is free, and its verdicts may improve with a release.
         if use_cache and not spec.is_offline:
-            self._cache = ResultCache(cache_file(), endpoint_of(spec.model, options), read_only=estimate)
+            self._cache = ResultCache(
+                cache_file(),
+                endpoint_of(spec.model, options),
+                model=spec.model,
+                read_only=estimate,
+                raise_if_stopped=self._limiter.raise_if_stopped,
+            )
         else:
             self._cache = ResultCache(None, "")
 
@@ -94,13 +103,8 @@ class Runner:
 
     def judge(self, case: Case | BadRow, *, more_to_come: bool = False) -> list[Result]:
         """Raises SetupError, which would fail every other case too. Any other problem becomes error results."""
-        if isinstance(case, BadRow):
-            return [bad_row_result(case, self._evaluator.judge.identity.model)]
-        evaluation = self._evaluator.evaluate(
-            self._with_rubrics(case), self._cache, _give_up, more_to_come=more_to_come
-        )
+        evaluation = self._evaluate(case, more_to_come=more_to_come)
         if isinstance(evaluation.problem, SetupError):
-            self._limiter.stop(evaluation.problem)
             raise evaluation.problem
         return evaluation.results
 
@@ -109,11 +113,45 @@ class Runner:
         return self._evaluator.record_unjudged(self._with_rubrics(case), self._cache, failure)
 
     def judge_all(self, cases: Iterable[Case | BadRow]) -> Generator[list[Result], None, None]:
-        yield from without_repeats(self.each(self.judge, cases))
+        """Each case's results, in order. A SetupError is raised only after all that was judged has been yielded."""
+        with closing(self._judge_until_fault(cases)) as judged:
+            yield from without_repeats(judged)
 
     def each(self, work: Callable[[Item], Done], items: Iterable[Item]) -> Generator[Done, None, None]:
         # On Ctrl-C the calls in flight are already paid for, so they finish and reach the cache.
         return in_order(work, items, self._workers, on_abort=self._limiter.stop)
+
+    def _judge_until_fault(self, cases: Iterable[Case | BadRow]) -> Generator[list[Result], None, None]:
+        faults: list[SetupError] = []
+
+        def judge(case: Case | BadRow) -> list[Result]:
+            if faults:
+                return []
+            evaluation = self._evaluate(case)
+            if isinstance(evaluation.problem, SetupError):
+                faults.append(evaluation.problem)
+            return evaluation.results
+
+        with closing(self.each(judge, takewhile(lambda _: not faults, cases))) as judged:
+            yield from (results for results in judged if results or not faults)
+        if faults:
+            raise faults[0]
+
+    def _evaluate(self, case: Case | BadRow, *, more_to_come: bool = False) -> Evaluation:
+        if isinstance(case, BadRow):
+            return Evaluation([bad_row_result(case, self._evaluator.judge.identity.model)])
+        problem = None
+        self._limiter.case_began()
+        try:
+            evaluation = self._evaluator.evaluate(
+                self._with_rubrics(case), self._cache, _give_up, more_to_come=more_to_come
+            )
+            problem = evaluation.problem
+        finally:
+            self._limiter.case_ended(failed=isinstance(problem, TransientError))
+        if isinstance(problem, SetupError):
+            self._limiter.stop(problem)
+        return evaluation
 
     def _with_rubrics(self, case: Case) -> Case:
         return case.model_copy(update={"rubrics": None}) if self._only_configured else case

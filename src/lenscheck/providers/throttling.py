@@ -4,10 +4,13 @@ import math
 import random
 import time
 from collections.abc import Callable
-from threading import Condition, Event
+from concurrent.futures import Future, wait
+from contextvars import copy_context
+from threading import Condition, Event, Thread
 from typing import TypeVar
 
-from lenscheck.errors import SetupError, ThrottledError, TransientError, UnreachableError
+from lenscheck.errors import CaseError, SetupError, ThrottledError, TransientError, UnreachableError
+from lenscheck.providers import silence
 
 Reply = TypeVar("Reply")
 
@@ -15,12 +18,17 @@ ATTEMPTS = 6
 MAX_THROTTLED_SECONDS = 900
 FIRST_WAIT_SECONDS = 0.25
 LONGEST_WAIT_SECONDS = 4
+ALONE_SECONDS = 20  # then other cases are tried, in case only the first one hangs
+CHECK_SECONDS = 1
 
 
 class RateLimiter:
-    """Wraps a call with rate limiting and retries. Throttling halves the calls in flight; each reply adds one."""
+    """Wraps a call with rate limiting and retries. Throttling halves the calls in flight; each reply adds one.
 
-    def __init__(self, max_in_flight: int) -> None:
+    It stops with a SetupError when the judge has died.
+    """
+
+    def __init__(self, max_in_flight: int, *, one_case_at_a_time: bool = False) -> None:
         self._max_in_flight = max_in_flight
         # One call goes alone at first: the rest then read its prompt cache, and bad credentials fail only once.
         self._allowed = 1
@@ -31,6 +39,7 @@ class RateLimiter:
         self._fault: SetupError | None = None
         self._throttled_since = math.inf
         self._last_cut = -math.inf
+        self._silence = silence.Silence(one_case_at_a_time, time.monotonic)
 
     def stop(self, fault: SetupError | None = None) -> None:
         """Lets the calls in flight finish. Later calls are not made: they raise the first `fault` given, if any."""
@@ -39,7 +48,29 @@ class RateLimiter:
             self._stopped.set()
             self._changed.notify_all()
 
+    def raise_if_stopped(self) -> None:
+        if self._stopped.is_set():
+            raise self._fault or TransientError("the run was stopped")
+
+    def case_began(self) -> None:
+        with self._changed:
+            self._silence.case_began()
+
+    def case_ended(self, *, failed: bool) -> None:
+        """`failed` says that the case's calls were given up on."""
+        with self._changed:
+            self._silence.case_ended(failed)
+
     def __call__(self, call: Callable[[], Reply]) -> Reply:
+        with self._changed:
+            self._silence.call_began()
+        try:
+            return self._call_with_retries(call)
+        finally:
+            with self._changed:
+                self._silence.call_ended()
+
+    def _call_with_retries(self, call: Callable[[], Reply]) -> Reply:
         failures = waits = 0
         while True:
             try:
@@ -49,40 +80,82 @@ class RateLimiter:
                     raise
             except TransientError as error:
                 failures += 1
-                if self._stopped.is_set():
-                    raise (self._fault or error) from None
-                if failures == ATTEMPTS:
-                    if isinstance(error, UnreachableError) and not self._ever_answered:
-                        self.stop(SetupError(str(error)))
+                with self._changed:
+                    self._changed.wait_for(lambda: not self._silence.fault or self._stopped.is_set())
+                    out_of_time = self._silence.seconds >= silence.RETRY_SECONDS
+                if failures == ATTEMPTS and isinstance(error, UnreachableError) and not self._ever_answered:
+                    self.stop(SetupError(str(error)))
+                if failures == ATTEMPTS or out_of_time or self._stopped.is_set():
                     raise (self._fault or error) from None
             self._stopped.wait(min(LONGEST_WAIT_SECONDS, FIRST_WAIT_SECONDS * 2**waits) * random.uniform(0.5, 1))
             waits = min(waits + 1, ATTEMPTS)
 
     def _call_when_allowed(self, call: Callable[[], Reply]) -> Reply:
         with self._changed:
-            self._changed.wait_for(lambda: self._in_flight < self._allowed or self._stopped.is_set())
-            if self._stopped.is_set():
-                raise TransientError("the run was stopped")
+            self._changed.wait_for(
+                lambda: (self._in_flight < self._allowed and not self._silence.fault) or self._stopped.is_set()
+            )
+            self.raise_if_stopped()
             self._in_flight += 1
         started = time.monotonic()
         try:
-            reply = call()
+            reply = self._wait_for(_in_background(call))
             with self._changed:
                 self._allowed = (
                     min(self._max_in_flight, self._allowed + 1) if self._ever_answered else self._max_in_flight
                 )
                 self._ever_answered, self._throttled_since = True, math.inf
+                self._silence.end()
             return reply
         except SetupError as fault:
             self.stop(fault)  # before the next call in line is let in
             raise
+        except CaseError:
+            with self._changed:
+                self._silence.end()
+            raise
         except ThrottledError:
             with self._changed:
+                self._silence.end()
                 self._throttled_since = min(self._throttled_since, started)
                 if started > self._last_cut:  # calls that left before the last cut say nothing new
                     self._allowed, self._last_cut = max(1, self._in_flight // 2), time.monotonic()
             raise
+        except TransientError as error:
+            with self._changed:
+                self._silence.attempt_failed(error)
+                if not self._silence.fault and self._silence.seconds < silence.RETRY_SECONDS:
+                    self._silence.warn_if_long()
+            raise
         finally:
             with self._changed:
                 self._in_flight -= 1
+                if self._silence.fault and not self._in_flight:
+                    self.stop(self._silence.fault)
                 self._changed.notify_all()
+
+    def _wait_for(self, reply: Future[Reply]) -> Reply:
+        while not wait([reply], CHECK_SECONDS).done:
+            with self._changed:
+                if self._silence.seconds >= silence.ABANDON_SECONDS:
+                    raise TransientError("the call was not answered; try again later")
+                self._silence.warn_if_long()
+                never_heard_from = not self._ever_answered and self._throttled_since == math.inf
+                if never_heard_from and self._silence.seconds >= ALONE_SECONDS:
+                    self._allowed = self._max_in_flight
+                    self._changed.notify_all()
+        return reply.result()
+
+
+def _in_background(call: Callable[[], Reply]) -> Future[Reply]:
+    """In a daemon thread, because an executor would keep the process alive for a call that hangs."""
+    reply: Future[Reply] = Future()
+
+    def answer() -> None:
+        try:
+            reply.set_result(call())
+        except BaseException as error:
+            reply.set_exception(error)
+
+    Thread(target=copy_context().run, args=(answer,), daemon=True).start()
+    return reply

@@ -1,11 +1,12 @@
 """Keeps what `lenscheck run` has paid for, so that a rerun does not pay again."""
 
 import sqlite3
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from threading import Condition
 from typing import Any
+from zlib import crc32
 
 from platformdirs import user_cache_path
 
@@ -13,6 +14,9 @@ from lenscheck.cases import Case
 from lenscheck.errors import SetupError
 from lenscheck.results import Result
 from lenscheck.results.usage import Charge, Usage, total_dollars
+from lenscheck.stores.locks import FileLocks
+
+LOCK_FILES = 1024  # cases share them, so that their number stays fixed
 
 
 def cache_file() -> Path:
@@ -22,17 +26,33 @@ def cache_file() -> Path:
 class ResultCache:
     """Records results in SQLite. Errors are kept only for this run, so a rerun tries them again."""
 
-    def __init__(self, file: Path | None, endpoint: str, *, read_only: bool = False) -> None:
-        """With no file, nothing is kept after the run. Verdicts from one `endpoint` are never served for another."""
+    def __init__(
+        self,
+        file: Path | None,
+        endpoint: str,
+        *,
+        model: str = "",
+        read_only: bool = False,
+        raise_if_stopped: Callable[[], None] = lambda: None,
+    ) -> None:
+        """With no file, nothing is kept after the run. Verdicts from one `endpoint` are never served for another.
+
+        A claim waits for any other run that has claimed the case for this `model`, until `raise_if_stopped` raises.
+        """
         self.dollars: float | None = 0.0
         self._read_only = read_only
         self._file = file
         self._endpoint = endpoint
+        self._model = model
+        self._locks = FileLocks(file.with_suffix(".locks")) if file else None
+        self._raise_if_stopped = raise_if_stopped
         self._claimed: set[str] = set()
         self._guard = Condition()
-        with self._explained():
-            if file:
+        if file:
+            with self._explained():
                 file.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+        # SQLite fails at once, whatever the timeout, if two processes turn a new file to WAL together.
+        with self._locked("opening"), self._explained():
             self._db = sqlite3.connect(file or "", timeout=60, isolation_level=None, check_same_thread=False)
             self._db.executescript(
                 "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
@@ -50,13 +70,11 @@ class ResultCache:
     def claim(self, case: Case, case_hash: str) -> Iterator[Sequence[Result]]:
         with self._guard:
             self._guard.wait_for(lambda: case_hash not in self._claimed)
-            query = "SELECT result FROM {} WHERE case_hash = ? AND endpoint = ?"
-            tables = ("this_run", "results")
-            rows = [row for table in tables for row in self._execute(query.format(table), case_hash, self._endpoint)]
             self._claimed.add(case_hash)
         try:
-            as_now = {"source": case.source, "metadata": case.metadata}
-            yield [Result.model_validate_json(text).model_copy(update=as_now) for (text,) in rows]
+            lock = crc32(f"{case_hash} {self._endpoint} {self._model}".encode()) % LOCK_FILES
+            with nullcontext() if self._read_only else self._locked(str(lock)):
+                yield self._results_of(case, case_hash)
         finally:
             with self._guard:
                 self._claimed.remove(case_hash)
@@ -71,6 +89,25 @@ class ResultCache:
     def spend(self, charge: Charge) -> None:
         with self._guard:
             self.dollars = total_dollars([self.dollars, charge.dollars])
+
+    def _results_of(self, case: Case, case_hash: str) -> list[Result]:
+        query = "SELECT result FROM {} WHERE case_hash = ? AND endpoint = ?"
+        tables = ("this_run", "results")
+        rows = [row for table in tables for row in self._execute(query.format(table), case_hash, self._endpoint)]
+        as_now = {"source": case.source, "metadata": case.metadata}
+        return [Result.model_validate_json(text).model_copy(update=as_now) for (text,) in rows]
+
+    @contextmanager
+    def _locked(self, name: str) -> Iterator[None]:
+        if self._locks is None:
+            yield
+            return
+        with self._explained():
+            self._locks.acquire(name, self._raise_if_stopped)
+        try:
+            yield
+        finally:
+            self._locks.release(name)
 
     def _execute(self, statement: str, *values: str | None) -> list[Any]:
         with self._guard, self._explained():

@@ -1,0 +1,62 @@
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from threading import Barrier
+
+import pytest
+
+from lenscheck import Case, evaluate
+from lenscheck.errors import TransientError
+from lenscheck.stores.cache import ResultCache, cache_file
+from lenscheck.stores.locks import FileLocks
+from tests.judges.asking import case
+
+CASE = Case(**case())
+
+
+def stopped():
+    raise TransientError("the run was stopped")
+
+
+def test_runs_at_once_pay_once(bedrock):
+    bedrock.delay = 0.02
+    together = Barrier(3, timeout=30)
+
+    def run(_):
+        together.wait()
+        return evaluate([case(id=number) for number in range(6)])
+
+    with ThreadPoolExecutor(3) as pool:
+        first, second, third = pool.map(run, range(3))
+    assert first == second == third
+    assert len(bedrock.calls) == 24
+
+
+def test_waiting_for_another_run_can_be_stopped():
+    other, own = (ResultCache(cache_file(), "", raise_if_stopped=stopped) for _ in range(2))
+    with other.claim(CASE, "hash"), pytest.raises(TransientError), own.claim(CASE, "hash"):
+        pass
+    with own.claim(CASE, "hash") as earlier:
+        assert earlier == []
+
+
+@pytest.mark.parametrize("options", [{"read_only": True}, {"model": "another"}])
+def test_estimate_or_another_model_does_not_wait(options):
+    own = ResultCache(cache_file(), "", raise_if_stopped=stopped, **options)
+    with ResultCache(cache_file(), "").claim(CASE, "hash"), own.claim(CASE, "hash") as earlier:
+        assert earlier == []
+
+
+def test_lock_keeps_out_other_processes_and_dies_with_its_own(tmp_path):
+    hold = (
+        "import pathlib, sys; from lenscheck.stores.locks import FileLocks;"
+        "locks = FileLocks(pathlib.Path(sys.argv[1])); locks.acquire('a', print); print(flush=True); input()"
+    )
+    locks = FileLocks(tmp_path)
+    with subprocess.Popen([sys.executable, "-c", hold, tmp_path], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as one:
+        one.stdout.readline()
+        with pytest.raises(TransientError):
+            locks.acquire("a", stopped)
+        one.kill()
+    locks.acquire("a", stopped)
+    locks.release("a")
