@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from lenscheck import aws
 from tests.standin.server import StandIn
 
 settings.register_profile(
@@ -53,6 +54,12 @@ def own_result_cache(tmp_path_factory, monkeypatch):
     usual = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     monkeypatch.setenv("UV_CACHE_DIR", os.environ.get("UV_CACHE_DIR") or str(usual / "uv"))
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+
+
+@pytest.fixture(autouse=True)
+def own_aws_session():
+    """A session keeps the botocore hooks that were in place when it was made."""
+    aws._session.cache_clear()
 
 
 @pytest.fixture

@@ -1,9 +1,8 @@
 """Finds the AWS account to deploy to, and checks that a deployment is possible."""
 
-import os
 from dataclasses import dataclass
+from typing import Any
 
-import boto3
 from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError
 
 from lenscheck.aws import new_client
@@ -27,12 +26,9 @@ def require_bedrock_model(model: str) -> None:
 
 def find_account() -> Account:
     try:
-        # boto3 ignores AWS_REGION, where the other commands look for the stack first.
-        session = boto3.Session(region_name=os.environ.get("AWS_REGION") or None)
-        if not session.region_name:
-            raise SetupError("no AWS Region is set; set AWS_REGION or run `aws configure`")
-        account_id = session.client("sts").get_caller_identity()["Account"]
-        return Account(account_id, session.region_name, _needs_bootstrap(session))
+        ssm = new_client("ssm")  # first, because STS would accept a missing Region
+        account_id = new_client("sts").get_caller_identity()["Account"]
+        return Account(account_id, ssm.meta.region_name, _needs_bootstrap(ssm))
     except NoCredentialsError as error:
         raise SetupError("no AWS credentials were found; set AWS_PROFILE, or run `aws configure`") from error
     except (BotoCoreError, ClientError) as error:
@@ -50,9 +46,9 @@ def check_bootstrap() -> str:
         raise SetupError("the CDK is not set up in this Region; `lenscheck deploy` offers to do it") from None
 
 
-def _needs_bootstrap(session: boto3.Session) -> bool:
+def _needs_bootstrap(ssm: Any) -> bool:
     try:
-        session.client("ssm").get_parameter(Name=BOOTSTRAP_PARAMETER)
+        ssm.get_parameter(Name=BOOTSTRAP_PARAMETER)
     except ClientError as error:
         # Someone who may only assume the CDK's roles is denied this read, and can deploy all the same.
         return error.response["Error"]["Code"] == "ParameterNotFound"

@@ -1,7 +1,8 @@
 """AWS clients, with every timeout and retry set: botocore's defaults differ between its releases."""
 
 import os
-from functools import cache
+from functools import cache, lru_cache
+from pathlib import Path
 from threading import Lock
 from typing import Any
 
@@ -16,6 +17,35 @@ def _loader(data_path: str | None) -> Any:
     from botocore.loaders import create_loader
 
     return create_loader(data_path)
+
+
+def _aws_settings() -> tuple[object, ...]:
+    """Changes when a variable or a file that a session reads does, as when credentials are renewed under a notebook."""
+    variables = sorted(item for item in os.environ.items() if item[0].startswith("AWS_"))
+    files = (
+        os.environ.get("AWS_CONFIG_FILE", "~/.aws/config"),
+        os.environ.get("AWS_SHARED_CREDENTIALS_FILE", "~/.aws/credentials"),
+    )
+    return *variables, *map(_content, files)
+
+
+def _content(path: str) -> bytes | None:
+    try:
+        file = Path(os.path.expandvars(path)).expanduser()
+        return file.read_bytes() if file.is_file() else None
+    except (OSError, RuntimeError):  # RuntimeError: there is no home folder
+        return None
+
+
+@lru_cache(maxsize=1)
+def _session(_settings: object) -> Any:
+    """Shared while the settings stay the same. It holds the credentials, so an MFA code is asked for only once."""
+    import boto3
+    from botocore.session import get_session
+
+    core = get_session()
+    core.register_component("data_loader", _loader(core.get_config_variable("data_path")))
+    return boto3.Session(botocore_session=core)
 
 
 def configured_endpoint(service: str) -> str:
@@ -36,10 +66,8 @@ def configured_endpoint(service: str) -> str:
 
 
 def new_client(service: str, *, attempts: int = 4, read_timeout: float = 30, pool: int = 64, **where: Any) -> Any:
-    import boto3
     from botocore.config import Config
     from botocore.exceptions import BotoCoreError, NoRegionError, ProfileNotFound
-    from botocore.session import get_session
 
     config = Config(
         connect_timeout=5,
@@ -51,9 +79,7 @@ def new_client(service: str, *, attempts: int = 4, read_timeout: float = 30, poo
     )
     try:
         with _creating:
-            core = get_session()
-            core.register_component("data_loader", _loader(core.get_config_variable("data_path")))
-            session: Any = boto3.Session(botocore_session=core)
+            session = _session(_aws_settings())
             # boto3 alone among AWS's tools ignores AWS_REGION.
             where.setdefault("region_name", os.environ.get("AWS_REGION") or session.region_name)
             return session.client(service, config=config, **where)
