@@ -1,5 +1,6 @@
 """AWS's CDK command line, fetched and run by npx."""
 
+import json
 import os
 import re
 import shutil
@@ -8,7 +9,6 @@ from pathlib import Path
 
 from lenscheck.errors import SetupError
 
-CDK_CLI = "aws-cdk@2.1149.0"
 OLDEST_NODE = 20
 INSTALL_NODE = f"install Node.js {OLDEST_NODE} or later, with npm, from https://nodejs.org"
 
@@ -30,8 +30,10 @@ def check_node() -> str:
     return printed
 
 
-def run_cdk(command: str, *arguments: str, region: str, directory: Path) -> None:
-    """Run one command on the user's terminal. `directory` keeps the cdk.json of their own project out of it."""
+def run_cdk(command: str, *arguments: str, region: str, assembly: Path) -> None:
+    """Runs one command on the user's terminal, beside `assembly` so that their own project's cdk.json is not read."""
+    # A newer CDK library may write an assembly that an older command line refuses.
+    version = json.loads((assembly / "manifest.json").read_bytes())["minimumCliVersion"]
     environment = {
         **os.environ,
         # boto3 and the CDK prefer different variables, and the other commands must find the stack.
@@ -39,6 +41,6 @@ def run_cdk(command: str, *arguments: str, region: str, directory: Path) -> None
         "AWS_DEFAULT_REGION": region,
         "CDK_DISABLE_CLI_TELEMETRY": "true",
     }
-    cdk = [require_program("npx"), "--yes", CDK_CLI, command, "--no-notices", *arguments]
-    if subprocess.run(cdk, cwd=directory, env=environment).returncode:
+    cdk = [require_program("npx"), "--yes", f"aws-cdk@{version}", command, "--no-notices", *arguments]
+    if subprocess.run(cdk, cwd=assembly.parent, env=environment).returncode:
         raise SetupError(f"cdk {command} did not finish; fix what it reports above and deploy again")

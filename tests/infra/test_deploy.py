@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import sys
 import threading
@@ -70,9 +71,9 @@ def run(*arguments, answer=None):
 def test_new_account_is_bootstrapped_and_then_deployed_to(account, cdk_calls):
     account.parameter_error = "ParameterNotFound"
     assert run("--yes").exit_code == 0
-    assert cdk_calls() == [
-        "eu-west-1 true --yes aws-cdk@2.1149.0 bootstrap --no-notices aws://111122223333/eu-west-1",
-        "eu-west-1 true --yes aws-cdk@2.1149.0 deploy --no-notices --app=assembly --require-approval=never",
+    assert [re.sub(r"@2\.\d+\.\d+", "@2", call) for call in cdk_calls()] == [
+        "eu-west-1 true --yes aws-cdk@2 bootstrap --no-notices aws://111122223333/eu-west-1",
+        "eu-west-1 true --yes aws-cdk@2 deploy --no-notices --app=assembly --require-approval=never",
     ]
 
 

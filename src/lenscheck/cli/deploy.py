@@ -56,7 +56,7 @@ def deploy(
             err.print(f"The CDK is not set up in {place}. Bootstrapping adds its bucket and deployment roles, once.")
             if not (yes or typer.confirm("Bootstrap now?", err=True)):
                 raise SetupError(f"{place} is not bootstrapped; run `cdk bootstrap`, or deploy with --yes")
-            run_cdk("bootstrap", f"aws://{account.id}/{account.region}", region=account.region, directory=Path(scratch))
+            run_cdk("bootstrap", f"aws://{account.id}/{account.region}", region=account.region, assembly=assembly)
         err.print(f"Deploying {stack} to {place}.")
         approval = f"--require-approval={'never' if yes else 'broadening'}"
-        run_cdk("deploy", "--app=assembly", approval, region=account.region, directory=Path(scratch))
+        run_cdk("deploy", "--app=assembly", approval, region=account.region, assembly=assembly)
