@@ -1,5 +1,6 @@
 """The bucket of cases and images, and the table of results. Both are kept when the stack is deleted.
 
+A first deploy that fails removes them, so that it leaves nothing behind.
 A changed construct id or key schema would make CloudFormation swap either for an empty one.
 """
 
@@ -54,7 +55,7 @@ class Storage(Construct):
                     noncurrent_version_expiration=expiry,
                 )
             ],
-            removal_policy=RemovalPolicy.RETAIN,
+            removal_policy=RemovalPolicy.RETAIN_ON_UPDATE_OR_DELETE,
         )
         self._notify_on_upload(intake_queue)
 
@@ -70,7 +71,7 @@ class Storage(Construct):
                 point_in_time_recovery_enabled=True
             ),
             time_to_live_attribute="expires_at",
-            removal_policy=RemovalPolicy.RETAIN,
+            removal_policy=RemovalPolicy.RETAIN_ON_UPDATE_OR_DELETE,
         )
         self.table.add_global_secondary_index(
             index_name="by_time",

@@ -9,7 +9,7 @@ pytestmark = pytest.mark.stack
 @pytest.mark.parametrize("name", ["StorageBucket", "StorageTable"])
 def test_data_outlives_the_stack(template, name):
     resource = template.resources[name]
-    assert (resource["DeletionPolicy"], resource["UpdateReplacePolicy"]) == ("Retain", "Retain")
+    assert (resource["DeletionPolicy"], resource["UpdateReplacePolicy"]) == ("RetainExceptOnCreate", "Retain")
 
 
 def test_table_is_on_demand_recoverable_and_expires_items(template):
