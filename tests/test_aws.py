@@ -1,7 +1,9 @@
 import threading
+from functools import partialmethod
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
+from botocore.credentials import AssumeRoleProvider
 
 from lenscheck.aws import new_client
 from lenscheck.cloud import checks
@@ -48,7 +50,8 @@ def test_mfa_code_is_asked_for_once(keys, config, monkeypatch):
         "[profile ada]\naws_access_key_id = ada\naws_secret_access_key = s\n"
     )
     prompts = []
-    monkeypatch.setattr("getpass.getpass", lambda _: prompts.append(1) or "123456")
+    answering = partialmethod(AssumeRoleProvider.__init__, prompter=lambda text: prompts.append(text) or "123456")
+    monkeypatch.setattr(AssumeRoleProvider, "__init__", answering)
     checks.identity()
     find_account()
     new_client("sts").get_caller_identity()

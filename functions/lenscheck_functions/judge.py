@@ -14,7 +14,7 @@ from lenscheck.results.usage import Usage
 from lenscheck_functions.batch import partial_response
 from lenscheck_functions.environment import Environment, environment, logger
 from lenscheck_functions.faults import faults_reported, report_fault
-from lenscheck_functions.worker import Handled, Worker
+from lenscheck_functions.worker import Handled, Worker, seconds_waited
 
 
 @cache
@@ -48,6 +48,8 @@ def handler(event: dict[str, Any], context: LambdaContext) -> PartialItemFailure
     worker, slots = _parts(env)
     worker.deadline = time.time() + context.get_remaining_time_in_millis() / 1000
     records = list(SQSEvent(event).records)
+    # Before the work, so that a batch that crashes or times out still counts toward the backlog alarm.
+    emit(env.deployment, {"WaitSeconds": max(map(seconds_waited, records), default=0)})
     with ThreadPoolExecutor(max(1, len(records))) as pool:
         batch = list(pool.map(worker.handle, records))
     _report(batch, env, slots)

@@ -11,16 +11,24 @@ from aws_lambda_powertools.utilities.data_classes.sqs_event import SQSRecord
 
 from lenscheck.cases import BadRow, Case
 from lenscheck.cloud.messages import Delivery, read_message
-from lenscheck.cloud.queues import WORK_DAYS
+from lenscheck.cloud.queues import CASE_RECEIVES, WORK_DAYS
 from lenscheck.engine.evaluator import Evaluator
 from lenscheck.engine.sampling import is_sampled, sampling_rate
-from lenscheck.errors import LenscheckError, MissingImageError, OverBudgetError, SetupError, TransientError
+from lenscheck.errors import (
+    LenscheckError,
+    LostReplyError,
+    MissingImageError,
+    OverBudgetError,
+    SetupError,
+    TransientError,
+)
 from lenscheck.judges.factory import create_judge
 from lenscheck.judges.judge import Skip
 from lenscheck.media import Access, ImageFetcher
 from lenscheck.providers.provider import CallOptions, Completion
 from lenscheck.results import Result, bad_row_result
 from lenscheck.results.usage import Usage
+from lenscheck.stores.dynamodb.lost_replies import MAX_LOST_REPLIES, count_lost_reply
 from lenscheck.stores.dynamodb.writer import TableRecorder
 from lenscheck.text.hashing import digest
 from lenscheck_functions.environment import Environment, logger
@@ -29,6 +37,7 @@ from lenscheck_functions.faults import is_deployment_fault
 FIRST_WAIT_SECONDS = 2
 LONGEST_WAIT_SECONDS = 300
 CALL_SHARE_OF_TIMEOUT = 1 / 3
+SECONDS_TO_STORE = 3
 
 
 @dataclass
@@ -50,9 +59,10 @@ class Worker:
         self._was_over_budget = False
         self._call_seconds = settings.stack.timeout_seconds * CALL_SHARE_OF_TIMEOUT
         connections = settings.stack.batch_size * max(4, len(settings.rubrics))
-        judge = create_judge(
-            settings.judge, CallOptions(self._check_budget_and_deadline, self._call_seconds, connections)
+        options = CallOptions(
+            self._check_budget_and_deadline, self._call_seconds, connections, seconds_left=self._seconds_left
         )
+        judge = create_judge(settings.judge, options)
         s3 = env.cases.s3
         buckets = {env.bucket, *settings.images.buckets, *(watched.bucket for watched in settings.watch)}
         access = Access(frozenset(buckets), frozenset(settings.images.hosts))
@@ -89,9 +99,12 @@ class Worker:
     def _check_budget_and_deadline(self, call: Callable[[], Completion]) -> Completion:
         self._check_budget()
         # A call that the deadline cut short would be paid for and lost.
-        if time.time() + self._call_seconds + 3 > self.deadline:
+        if self._seconds_left() < self._call_seconds:
             raise TransientError("the function is near its deadline")
         return call()
+
+    def _seconds_left(self) -> float:
+        return self.deadline - SECONDS_TO_STORE - time.time()
 
     def _check_budget(self) -> None:
         self._was_over_budget = spent = self._env.budget.is_spent()
@@ -132,8 +145,9 @@ class Worker:
                 self._check_budget()  # avoids fetching the image; each call checks again
             evaluation = self._evaluator.evaluate(case, recorder, partial(self._give_up, record))
             recorder.clear_errors(case, evaluation.results)
-            if evaluation.problem and (not evaluation.finished or isinstance(evaluation.problem, SetupError)):
-                raise evaluation.problem
+            problem = evaluation.problem
+            if problem and (not evaluation.finished or _makes_a_dead_letter(record, problem)):
+                raise problem
         finally:
             handled.written, handled.usage, handled.dollars = recorder.written, recorder.usage, recorder.dollars
 
@@ -141,13 +155,31 @@ class Worker:
         """Returns the advice for the error results, or None to let the queue deliver the message again."""
         if isinstance(problem, SetupError):
             return ". Then run `lenscheck redrive`"
+        if _makes_a_dead_letter(record, problem):
+            return f". It was tried {CASE_RECEIVES} times; `lenscheck redrive` tries again"
+        # Counted apart from the receives, most of which throttling may have used at no cost.
+        if isinstance(problem, LostReplyError) and not count_lost_reply(self._env.writer.table, digest(record.body)):
+            return (
+                f". {MAX_LOST_REPLIES} tries were probably billed. If the model is slow, raise stack.timeout_seconds; "
+                "`lenscheck redrive` tries again"
+            )
         if isinstance(problem, MissingImageError) and self._grace_left(record) <= 0:
             waited = self._env.settings.images.grace_seconds
             return f". It was awaited for {waited} s; once it is there, `lenscheck redrive`"
         return None
 
     def _grace_left(self, record: SQSRecord) -> float:
-        return _sent_at(record).timestamp() + self._env.settings.images.grace_seconds - time.time()
+        return self._env.settings.images.grace_seconds - seconds_waited(record)
+
+
+def seconds_waited(record: SQSRecord) -> float:
+    return max(0, time.time() - _sent_at(record).timestamp())
+
+
+def _makes_a_dead_letter(record: SQSRecord, problem: LenscheckError) -> bool:
+    is_last_try = int(record.attributes.approximate_receive_count) >= CASE_RECEIVES
+    is_retried = isinstance(problem, TransientError) and not isinstance(problem, OverBudgetError)
+    return isinstance(problem, SetupError) or (is_last_try and is_retried)
 
 
 def _is_on_its_last_day(record: SQSRecord) -> bool:

@@ -79,6 +79,14 @@ class Alarms(Construct):
         self._alarm(
             "backlog",
             "Cases are waiting too long to be judged. Raise stack.max_concurrency, or the model's Bedrock quota.",
+            # Not SQS's own age, which leaves out messages received three times, as throttled ones soon are.
+            # The period is longer than any back-off, so the alarm does not clear between two tries.
+            self._metric("WaitSeconds", "Maximum", minutes=10),
+            threshold=settings.alarms.backlog_minutes * 60,
+        )
+        self._alarm(
+            "queue-stalled",
+            "Cases are not reaching the judge. Check that its event source is enabled, or raise stack.max_concurrency.",
             cases.queue.metric_approximate_age_of_oldest_message(),
             threshold=settings.alarms.backlog_minutes * 60,
         )

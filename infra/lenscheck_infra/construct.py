@@ -11,7 +11,7 @@ from aws_cdk import aws_sns as sns
 from aws_cdk import aws_sqs as sqs
 from constructs import Construct
 
-from lenscheck.cloud.queues import WORK_DAYS
+from lenscheck.cloud.queues import CASE_RECEIVES, WORK_DAYS
 from lenscheck.settings import Settings, load_settings
 from lenscheck_infra.account import require_bedrock_model
 from lenscheck_infra.alarms import Alarms
@@ -62,7 +62,11 @@ class Lenscheck(Construct):
         intake = WorkQueue(self, "Intake", key=key, visibility_seconds=visibility(INGEST_TIMEOUT_SECONDS), receives=5)
         # Each back-off from a throttled model spends a receive.
         cases = WorkQueue(
-            self, "Cases", key=key, visibility_seconds=visibility(settings.stack.timeout_seconds), receives=30
+            self,
+            "Cases",
+            key=key,
+            visibility_seconds=visibility(settings.stack.timeout_seconds),
+            receives=CASE_RECEIVES,
         )
         # Cases past the daily budget. It has no consumer: the monitor moves them back.
         waiting = holding_queue(self, "Waiting", key)

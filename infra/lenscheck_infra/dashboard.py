@@ -32,6 +32,13 @@ class Dashboard(Construct):
         failures = [self._metric(name) for name in ("Errors", "Retries", "DeploymentFaults")]
         depths = [queue.metric_approximate_number_of_messages_visible(label=name) for name, queue in queues.items()]
         ages = [queue.metric_approximate_age_of_oldest_message(label=name) for name, queue in queues.items()]
+        # SQS counts a message that is backing off as not visible, and leaves it out of the age.
+        depths += [
+            queue.metric_approximate_number_of_messages_not_visible(label=f"{name}, in progress or backing off")
+            for name, queue in queues.items()
+            if queue.dead_letter_queue
+        ]
+        ages.append(self._metric("WaitSeconds", "Maximum").with_(label="cases, retries included"))
         latencies = [self._metric("LatencyMs", share).with_(label=share) for share in ("p50", "p95")]
         budget = [cloudwatch.HorizontalAnnotation(value=daily_usd, label="budget")] if daily_usd else None
         spend = self._metric("CostUsd", minutes=DAY_MINUTES)

@@ -29,5 +29,9 @@ class UnreachableError(TransientError):
     """No connection could be made."""
 
 
+class LostReplyError(TransientError):
+    """A call was probably billed but gave no verdict, so every further try costs money."""
+
+
 class OverBudgetError(TransientError):
     """Today's budget is spent."""

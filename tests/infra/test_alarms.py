@@ -2,6 +2,7 @@ from pathlib import Path
 
 import pytest
 
+from lenscheck_functions.worker import LONGEST_WAIT_SECONDS
 from tests.infra.template import listed
 
 pytestmark = pytest.mark.stack
@@ -26,7 +27,8 @@ def test_each_alarm_watches_its_metric_at_the_configured_threshold(alarms):
         "Prod-deployment-fault": ("DeploymentFaults", "Prod", "Sum", AT_LEAST, 1),
         "Prod-dead-letters": (WAITING, "<CasesDeadLetters>", "Maximum", AT_LEAST, 1),
         "Prod-intake-dead-letters": (WAITING, "<IntakeDeadLetters>", "Maximum", AT_LEAST, 1),
-        "Prod-backlog": ("ApproximateAgeOfOldestMessage", "<CasesQueue>", "Maximum", AT_LEAST, 1200),
+        "Prod-backlog": ("WaitSeconds", "Prod", "Maximum", AT_LEAST, 1200),
+        "Prod-queue-stalled": ("ApproximateAgeOfOldestMessage", "<CasesQueue>", "Maximum", AT_LEAST, 1200),
         "Prod-intake-backlog": ("ApproximateAgeOfOldestMessage", "<IntakeQueue>", "Maximum", AT_LEAST, 7200),
         "Prod-monitor-stopped": ("MonitorRuns", "Prod", "Sum", BELOW, 1),
     }
@@ -80,3 +82,7 @@ def test_email_is_subscribed(template):
     assert list(template.of_type("SNS::Subscription").values()) == [
         {"Endpoint": "team@example.com", "Protocol": "email", "TopicArn": "<NotificationsTopic>"}
     ]
+
+
+def test_backlog_alarm_outlasts_the_longest_back_off(alarms):
+    assert alarms["Prod-backlog"]["Period"] > LONGEST_WAIT_SECONDS

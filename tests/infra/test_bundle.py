@@ -72,6 +72,7 @@ def test_pinned_wheels_satisfy_lenscheck_and_each_other(template, pytestconfig):
 
 def test_bundle_holds_nothing_of_cdk_ocr_or_the_terminal(template):
     unwanted = "aws_cdk jsii lenscheck_infra rapidocr onnxruntime numpy lenscheck.judges.ocr lenscheck.cli typer rich"
+    unwanted += " awscrt"
     unwanted += " jinja2 lenscheck.reports scipy sklearn strands_evals lenscheck.strands lenscheck.calibration"
     assert [module for module in unwanted.split() if holds(template.bundle, module)] == []
 

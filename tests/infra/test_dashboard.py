@@ -46,3 +46,9 @@ def test_a_day_s_spend_is_drawn_against_the_budget(widgets):
     spend = widgets["Spend a day, dollars"]
     assert spend["metrics"][0][-1] == {"period": 86400, "stat": "Sum"}
     assert [line["value"] for line in spend["annotations"]["horizontal"]] == [25]
+
+
+def test_cases_that_are_backing_off_are_shown(widgets):
+    hidden = {row[3] for row in widgets["Backlog, messages"]["metrics"] if row[1].endswith("NotVisible")}
+    assert hidden == {"<CasesQueue>", "<IntakeQueue>"}
+    assert "WaitSeconds" in [row[1] for row in widgets["Oldest message, seconds"]["metrics"]]

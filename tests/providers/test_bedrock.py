@@ -1,20 +1,23 @@
 import math
+import time
+from dataclasses import replace
 
 import pytest
 
 from lenscheck import evaluate
 from lenscheck.cases import Case
-from lenscheck.errors import SetupError
+from lenscheck.errors import LostReplyError, SetupError
 from lenscheck.judges.prompt import Prompt
 from lenscheck.providers.catalog import DEFAULT_MODEL, look_up
 from lenscheck.providers.factory import create_provider
 from lenscheck.providers.provider import CallOptions, Request
 from lenscheck.rubrics import built_in
-from tests.judges.asking import calls_paid, case, sent, tool_call, verdict
+from tests.judges.asking import IMAGE, calls_paid, case, sent, tool_call, verdict
 from tests.standin.models import MODELS
 from tests.standin.server import Reply
 
 APPLICATION = "arn:aws:bedrock:us-east-1:123456789012:application-inference-profile/a1b2"
+LLAMA = "meta.llama4-scout-17b-instruct-v1:0"
 UNUSABLE = {
     "off the scale": Reply.answer(verdict(rating=7)),
     "NaN": Reply.answer(verdict(rating=math.nan)),
@@ -110,3 +113,33 @@ def test_denial_that_happens_to_mention_tools_or_caches_changes_no_later_request
     bedrock.script = None
     provider.complete(request)
     assert sent(bedrock.calls[-1]) == sent(bedrock.calls[0])
+
+
+@pytest.mark.parametrize("mode", ["independent", "combined"])
+@pytest.mark.parametrize("model", ["us.amazon.nova-pro-v1:0", "us.amazon.nova-2-lite-v1:0"])
+def test_nova_has_room_to_think_within_its_limit(bedrock, model, mode):
+    assert [result.status for result in evaluate(case(), model=model, mode=mode)] == ["scored"] * 4
+    assert min(call.request["inferenceConfig"]["maxTokens"] for call in bedrock.calls) >= 3000
+
+
+@pytest.mark.parametrize(("words", "status", "statuses"), [(3000, "scored", [424, 200]), (9000, "error", [424, 424])])
+def test_nova_s_error_for_a_cut_tool_call_is_running_out_of_room(bedrock, words, status, statuses):
+    bedrock.script = lambda call: Reply.answer(verdict(reason="Long. " * words))
+    result = judged(model="us.amazon.nova-pro-v1:0")
+    assert (result.status, [call.status for call in bedrock.calls]) == (status, statuses)
+    assert result.usage.output_tokens >= 3000 + sum(call.usage.get("outputTokens", 0) for call in bedrock.calls)
+
+
+def test_long_reply_gets_a_longer_timeout(bedrock):
+    provider = create_provider(DEFAULT_MODEL, look_up(DEFAULT_MODEL, {}), CallOptions(timeout_seconds=0.05))
+    bedrock.script = lambda call: time.sleep(0.2)
+    request = Request(["Think."], 12_000)
+    with pytest.raises(LostReplyError):
+        provider.complete(request)
+    assert provider.complete(replace(request, expected_seconds=30)).stop == "finished"
+    assert bedrock.calls[-1].request["inferenceConfig"]["maxTokens"] == 12_000
+
+
+def test_llama_is_never_sent_more_than_eight_images(bedrock):
+    (result,) = evaluate(case(image=[IMAGE] * 9), rubrics=["faithfulness"], model=f"us.{LLAMA}")
+    assert (result.status, "takes 8" in result.reason, bedrock.calls) == ("error", True, [])

@@ -1,10 +1,12 @@
 import pytest
 
+from lenscheck.judges.spec import JudgeSpec
 from lenscheck.providers.catalog import ModelEntry, Price, look_up
 from lenscheck.results.usage import Usage
 
 SONNET = "anthropic.claude-sonnet-4-6"
 HAIKU = "anthropic.claude-haiku-4-5-20251001-v1:0"
+LLAMA = "us.meta.llama4-scout-17b-instruct-v1:0"
 ARN = "arn:aws:bedrock:us-east-1:123456789012:"
 APPLICATION = f"{ARN}application-inference-profile/a1b2"
 MILLION_IN = Usage(input_tokens=10**6)
@@ -48,3 +50,21 @@ def test_override_is_found_by_any_form_of_the_id(key):
 def test_override_changes_only_what_it_names():
     entry = look_up(f"global.{SONNET}", {SONNET: ModelEntry(max_tokens=900)})
     assert (entry.max_tokens, entry.cache_minimum, entry.price.input) == (900, 1024, 3)
+
+
+def test_haiku_5_5_caches_and_costs_five_times_as_much_for_a_long_prompt():
+    entry = look_up("global.anthropic.claude-haiku-5-5", {})
+    short, long = Usage(input_tokens=100_000), Usage(input_tokens=1000, cache_read_tokens=100_000, output_tokens=200)
+    assert entry.cache_minimum == 512
+    assert entry.cost(short) == pytest.approx(0.01)
+    assert entry.cost(long) == pytest.approx(5 * (0.0001 + 0.001 + 0.0001))
+    assert entry.cost(short + short, short) == pytest.approx(2 * entry.cost(short))
+    assert entry.cost(long.share(0, 4), long) == pytest.approx(entry.cost(long) / 4)
+
+
+@pytest.mark.parametrize(
+    ("model", "override"), [(LLAMA, {}), (LLAMA, {"max_images": 20}), (APPLICATION, {"like": LLAMA})]
+)
+def test_llama_s_image_limit_makes_no_new_judge(model, override):
+    spec = JudgeSpec(model, "independent", (), {model: ModelEntry(**override)})
+    assert (spec.entry.image_limits.max_images, spec.identity.judge_settings) == (8, "")

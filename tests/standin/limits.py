@@ -60,7 +60,7 @@ def check_messages(request, model):
         require(message["content"], "The content field in the Message object is empty.")
         images = [block for block in message["content"] if "image" in block]
         require(not images or message["role"] == "user", "Only user messages can contain images.")
-        require(len(images) <= 20, f"too many images and documents: {len(images)} + 0 > 20")
+        require(len(images) <= model.max_images, f"too many images: {len(images)} > {model.max_images}")
         for block in images:
             check_image(image_bytes(block), block["image"]["format"])
 

@@ -43,6 +43,8 @@ class Model:
     characters_per_token: float = 4
     burndown: int = 5
     max_output: int = 64_000
+    max_images: int = 20
+    fails_cut_tool_call: bool = False
 
 
 CLAUDE_5 = Model(
@@ -56,8 +58,10 @@ CLAUDE_5 = Model(
 )
 CLAUDE_5_5 = replace(CLAUDE_5, forced_tool=False, cache_minimum=512)
 # Other makers' images are counted by Claude's formula too, which is only an approximation for them.
-NOVA = Model(claude=False, strict_tool=False, text_format=False, prefill=True, caches_tools=False, burndown=1)
-LLAMA = replace(NOVA, forced_tool=False, cache_minimum=None)
+OTHER = Model(claude=False, strict_tool=False, text_format=False, prefill=True, caches_tools=False, burndown=1)
+NOVA = replace(OTHER, fails_cut_tool_call=True)
+QWEN = replace(OTHER, forced_tool=False, cache_minimum=None)
+LLAMA = replace(QWEN, max_images=8)
 
 MODELS = {
     # Anthropic documents 128K, and Strands asks for it by default; the Bedrock model card says 64K.
@@ -65,13 +69,14 @@ MODELS = {
     "anthropic.claude-opus-4-6-v1": Model(cache_minimum=4096),
     "anthropic.claude-haiku-4-5-20251001-v1:0": Model(cache_minimum=4096, prefill=True),
     "anthropic.claude-sonnet-5": CLAUDE_5,
-    "anthropic.claude-haiku-5-5": CLAUDE_5,
+    "anthropic.claude-haiku-5-5": replace(CLAUDE_5, cache_minimum=512),
     "anthropic.claude-sonnet-5-5": CLAUDE_5_5,
     "anthropic.claude-opus-5-5": CLAUDE_5_5,
     "anthropic.claude-sonnet-5-6": CLAUDE_5_5,
-    "amazon.nova-pro-v1:0": replace(NOVA, needs_profile=False),
+    "amazon.nova-lite-v1:0": replace(NOVA, needs_profile=False, max_output=10_000),
+    "amazon.nova-pro-v1:0": replace(NOVA, needs_profile=False, max_output=10_000),
     "amazon.nova-2-lite-v1:0": NOVA,
-    "qwen.qwen3-vl-235b-a22b": replace(LLAMA, strict_tool=True, text_format=True, needs_profile=False),
+    "qwen.qwen3-vl-235b-a22b": replace(QWEN, strict_tool=True, text_format=True, needs_profile=False),
     "meta.llama4-maverick-17b-instruct-v1:0": LLAMA,
     "meta.llama4-scout-17b-instruct-v1:0": LLAMA,
 }

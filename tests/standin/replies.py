@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from tests.standin.limits import output_schema, resolve, tool_specs
 from tests.standin.metering import text_tokens
+from tests.standin.models import BedrockError
 
 MARKER = "INVENTED"
 VERDICT_CHARACTERS = 600  # 150 tokens, whichever tool asks
@@ -147,6 +148,8 @@ def compose(reply, request, model, max_tokens):
     tokens = sum(text_tokens(written(block), model) for block in content)
     if tokens <= max_tokens:
         return content, stop_reason, tokens
+    if model.fails_cut_tool_call and any("toolUse" in block for block in content):
+        raise BedrockError("Model produced invalid sequence as part of ToolUse.", "ModelErrorException")
     return [cut(content[0], int(max_tokens * model.characters_per_token))], "max_tokens", max_tokens
 
 

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
 
 LARGEST_BATCH_BYTES = 250_000
 WORK_DAYS = 4  # how long the intake and case queues keep a message
+CASE_RECEIVES = 30  # how often the case queue delivers a message before it is a dead letter
 
 
 def batches(bodies: Iterable[str]) -> Iterator[list[str]]:

@@ -45,4 +45,4 @@ class DescribingJudge:
         failure = Failure(f"{self.identity.model} wrote no description; retry, or change the model")
         for index, rubric in enumerate(rubrics):
             share = completion.usage.share(index, len(rubrics))
-            yield Answer(rubric, failure, share, entry.cost(share), latency_ms)
+            yield Answer(rubric, failure, share, entry.cost(share, completion.usage), latency_ms)

@@ -7,20 +7,20 @@ from dataclasses import replace
 from functools import partial
 
 from lenscheck.cases import as_text
-from lenscheck.errors import CaseError, TransientError
+from lenscheck.errors import CaseError, LostReplyError, OverBudgetError, ThrottledError, TransientError
 from lenscheck.judges.identity import JudgeIdentity
 from lenscheck.judges.judge import ESTIMATED, Answer, Answers, Assignment, Failure, Outcome
 from lenscheck.judges.prompt import Prompt
 from lenscheck.judges.reply import UnusableReplyError, read_reply
 from lenscheck.media import Picture
 from lenscheck.providers.catalog import ModelEntry
+from lenscheck.providers.counting import assumed_usage
 from lenscheck.providers.provider import CacheMark, Completion, Part, Provider, Request
 from lenscheck.results.usage import Charge, Usage
 from lenscheck.rubrics import Rubric
 
 ATTEMPTS = 2
 MAX_TOKENS_GROWTH = 4
-MAX_TOKENS_LIMIT = 64_000  # Claude refuses a request for more
 
 
 class ModelJudge:
@@ -56,53 +56,73 @@ class ModelJudge:
         """Makes one call, and reports its charge."""
         if assignment.cancelled.is_set():
             raise TransientError("judging was cancelled")
-        completion = self._provider.complete(request)
-        assignment.on_charge(Charge(self.identity.model, completion.usage, self.entry.cost(completion.usage)))
+        try:
+            completion = self._provider.complete(request)
+        except LostReplyError:
+            self._charge(assumed_usage(request), assignment)
+            raise
+        self._charge(completion.usage, assignment)
         return completion
+
+    def _charge(self, usage: Usage, assignment: Assignment) -> None:
+        assignment.on_charge(Charge(self.identity.model, usage, self.entry.cost(usage)))
 
     def _ask(self, assignment: Assignment, parts: list[Part], rubrics: Sequence[Rubric], paid: Usage) -> list[Answer]:
         started = time.perf_counter()
-        outcomes, usage = self._ask_until_usable(assignment, parts, rubrics)
+        outcomes, calls = self._ask_until_usable(assignment, parts, rubrics)
         latency_ms = round((time.perf_counter() - started) * 1000)
         answers = []
         for index, (rubric, outcome) in enumerate(zip(rubrics, outcomes, strict=True)):
-            share = (paid + usage).share(index, len(rubrics))
+            share = sum(calls, paid).share(index, len(rubrics))
+            cost = self.entry.cost(share, calls[-1])
             used_reference = self._prompt.sees_reference(assignment.case, rubric)
-            answers.append(Answer(rubric, outcome, share, self.entry.cost(share), latency_ms, used_reference))
+            answers.append(Answer(rubric, outcome, share, cost, latency_ms, used_reference))
         return answers
 
     def _ask_until_usable(
         self, assignment: Assignment, parts: list[Part], rubrics: Sequence[Rubric]
-    ) -> tuple[Sequence[Outcome], Usage]:
+    ) -> tuple[Sequence[Outcome], list[Usage]]:
+        """Returns an outcome for each rubric, and the usage of each call."""
         case, prompt = assignment.case, self._prompt
         question = prompt.question(case, rubrics)
         case_text = "\n".join(map(as_text, (case.instruction, case.context, case.response, case.reference)))
         request = Request(
             parts=[*parts, question],
-            max_tokens=min(self.entry.max_tokens * len(rubrics), MAX_TOKENS_LIMIT),
+            max_tokens=min(self.entry.max_tokens * len(rubrics), self.entry.accepted_tokens),
             system=prompt.system,
             schema=prompt.schema,
             expected_tokens=prompt.tokens_per_verdict * len(rubrics),
         )
-        usage = Usage()
+        calls: list[Usage] = []
         for _ in range(ATTEMPTS):
-            completion = self.complete(request, assignment)
-            usage += completion.usage
+            completion = self._complete_again(request, assignment) if calls else self.complete(request, assignment)
+            calls.append(completion.usage)
             if completion.stop == "estimated":
-                return [ESTIMATED] * len(rubrics), usage
+                return [ESTIMATED] * len(rubrics), calls
             if completion.stop == "max_tokens":
-                fault = "it ran out of room"
-                request = replace(request, max_tokens=min(request.max_tokens * MAX_TOKENS_GROWTH, MAX_TOKENS_LIMIT))
+                fault = f"it ran out of room and stopped with {completion.stop_detail}"
+                room = min(request.max_tokens * MAX_TOKENS_GROWTH, self.entry.accepted_tokens)
+                seconds = completion.seconds * room / request.max_tokens
+                request = replace(request, max_tokens=room, expected_seconds=seconds)
                 continue
             try:
-                return read_reply(completion, rubrics, case_text, needs_reason=prompt.asks_for_reason), usage
+                return read_reply(completion, rubrics, case_text, needs_reason=prompt.asks_for_reason), calls
             except UnusableReplyError as error:
                 fault = (
                     f"{error} and stopped with {completion.stop_detail}" if completion.stop == "other" else f"{error}"
                 )
                 request = replace(request, parts=[*parts, f"{question}\nYour last reply could not be used: {error}."])
         reason = f"{self.identity.model} was asked twice and gave no usable reply ({fault}); retry, or change the model"
-        return [Failure(reason)] * len(rubrics), usage
+        return [Failure(reason)] * len(rubrics), calls
+
+    def _complete_again(self, request: Request, assignment: Assignment) -> Completion:
+        """If a second call fails, the next try pays for the first again, so that must not happen without end."""
+        try:
+            return self.complete(request, assignment)
+        except (LostReplyError, ThrottledError, OverBudgetError):
+            raise
+        except TransientError as error:
+            raise LostReplyError(f"{self.identity.model} gave no usable reply, and then {error}") from None
 
 
 def _in_parallel(calls: Sequence[Callable[[], list[Answer]]]) -> Iterator[Answer]:
@@ -114,5 +134,9 @@ def _in_parallel(calls: Sequence[Callable[[], list[Answer]]]) -> Iterator[Answer
             if not future.exception():
                 yield from future.result()
     if errors := [error for future in futures if (error := future.exception())]:
-        # One error stands for every unanswered rubric. A CaseError is never retried, so it is the last choice.
-        raise min(errors, key=lambda error: (isinstance(error, CaseError), isinstance(error, TransientError)))
+        raise min(errors, key=_precedence)
+
+
+def _precedence(error: BaseException) -> tuple[bool, ...]:
+    """One error stands for every unanswered rubric. A CaseError is never retried, and a lost reply must be counted."""
+    return isinstance(error, CaseError), isinstance(error, TransientError), not isinstance(error, LostReplyError)

@@ -9,8 +9,9 @@ from botocore.exceptions import BotoCoreError, ClientError
 
 from lenscheck.aws import configured_endpoint, new_client
 from lenscheck.media import Picture
-from lenscheck.providers.bedrock_errors import classify
+from lenscheck.providers.bedrock_errors import classify, is_cut_tool_call
 from lenscheck.providers.catalog import ModelEntry
+from lenscheck.providers.counting import assumed_usage
 from lenscheck.providers.provider import CacheMark, CallOptions, Completion, Part, Request
 from lenscheck.results.usage import Usage
 
@@ -29,17 +30,18 @@ class BedrockProvider:
     def __init__(self, model: str, entry: ModelEntry, options: CallOptions) -> None:
         self._model = model
         self._entry = entry
-        # One attempt, because a retry inside botocore could be billed without being counted.
-        self._client = options.client or new_client(
-            SERVICE, attempts=1, read_timeout=options.timeout_seconds, pool=options.connections
-        )
+        self._options = options
+        self._client = self._client_with(options.timeout_seconds)
 
     def complete(self, request: Request) -> Completion:
         entry = self._entry
+        client = self._client_with(request.timeout_seconds) if request.timeout_seconds else self._client
         while True:
             try:
-                reply = self._client.converse(modelId=self._model, **_arguments(request, entry))
+                reply = client.converse(modelId=self._model, **_arguments(request, entry))
             except (BotoCoreError, ClientError) as error:
+                if request.schema and entry.forced_tool and is_cut_tool_call(error, self._model):
+                    return Completion("", assumed_usage(request), stop="max_tokens", stop_detail="ModelErrorException")
                 if not (reduced := _without_refused_feature(entry, error)):
                     raise classify(error, self._model) from None
                 entry = reduced
@@ -47,6 +49,12 @@ class BedrockProvider:
                 # Remembered only after it worked: an unrelated error may happen to contain one of the words.
                 self._entry = entry
                 return completion_of(reply)
+
+    def _client_with(self, timeout_seconds: float) -> Any:
+        # One attempt, because a retry inside botocore could be billed without being counted.
+        return self._options.client or new_client(
+            SERVICE, attempts=1, read_timeout=timeout_seconds, pool=self._options.connections
+        )
 
 
 def endpoint_of(client: Any) -> str:

@@ -4,7 +4,15 @@ import re
 
 from botocore import exceptions as boto
 
-from lenscheck.errors import CaseError, LenscheckError, SetupError, ThrottledError, TransientError, UnreachableError
+from lenscheck.errors import (
+    CaseError,
+    LenscheckError,
+    LostReplyError,
+    SetupError,
+    ThrottledError,
+    TransientError,
+    UnreachableError,
+)
 
 THROTTLES = {"ThrottlingException", "ServiceQuotaExceededException", "TooManyRequestsException"}
 # Bedrock reports a wrong model with the same code as a wrong case, so only its words tell them apart.
@@ -27,7 +35,7 @@ MODEL_REMEDIES = {
 
 def classify(error: boto.BotoCoreError | boto.ClientError, model: str) -> LenscheckError:
     if isinstance(error, boto.HTTPClientError | boto.IncompleteReadError):
-        return TransientError(f"Bedrock did not answer ({type(error).__name__}); try again later")
+        return LostReplyError(f"Bedrock did not answer ({type(error).__name__}); try again later")
     if isinstance(error, boto.ConnectionError):
         return UnreachableError(f"{error}; check the network and the Region, or judge offline with --model ocr")
     if isinstance(error, boto.NoCredentialsError):
@@ -41,7 +49,9 @@ def classify(error: boto.BotoCoreError | boto.ClientError, model: str) -> Lensch
     said = f"{code}: {error.response.get('Error', {}).get('Message', '').rstrip('.')}"
     if code in THROTTLES or (status == 429 and code != "ModelNotReadyException"):
         return ThrottledError(f"Bedrock is throttling {model} ({said}); lower the concurrency or raise the quota")
-    if status >= 500 or status in (408, 424, 429):
+    if status in (408, 424):  # the model ran
+        return LostReplyError(f"Bedrock failed ({said}); try again later")
+    if status >= 500 or status == 429:
         return TransientError(f"Bedrock failed ({said}); try again later")
     if status == 413 or (code == "ValidationException" and not WRONG_MODEL.search(said)):
         return CaseError(f"Bedrock refused the case ({said}); shorten it, or describe the model under [models]")
@@ -49,6 +59,14 @@ def classify(error: boto.BotoCoreError | boto.ClientError, model: str) -> Lensch
         f"Bedrock refused {model} ({said}). Check the credentials, the model id, its Region and the account's access "
         "to it: `lenscheck doctor` tests each"
     )
+
+
+def is_cut_tool_call(error: boto.BotoCoreError | boto.ClientError, model: str) -> bool:
+    """Nova answers a tool call that outgrows `maxTokens` with an error, where other models give a stop reason."""
+    if not isinstance(error, boto.ClientError) or error.response.get("Error", {}).get("Code") != "ModelErrorException":
+        return False
+    # An application profile's id hides its model, so there only the words tell.
+    return "amazon.nova" in model or "ToolUse" in error.response["Error"].get("Message", "")
 
 
 def diagnose(error: LenscheckError, model: str) -> str:

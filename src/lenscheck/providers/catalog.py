@@ -21,22 +21,31 @@ Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 
 class Price(BaseModel, frozen=True, extra="forbid"):
-    """Dollars per million tokens. Cached tokens with no price of their own cost as much as input."""
+    """Dollars per million tokens. Cached tokens with no price of their own cost as much as input.
+
+    A call whose prompt has more than `long_prompt_tokens` costs `long_prompt_factor` times as much.
+    """
 
     input: Dollars
     output: Dollars
     cache_write: Dollars | None = None
     cache_read: Dollars | None = None
     geo_surcharge: Dollars = 0
+    long_prompt_tokens: int = Field(0, ge=0)
+    long_prompt_factor: float = Field(1, ge=1, allow_inf_nan=False)
 
-    def of(self, usage: Usage) -> float:
+    def of(self, usage: Usage, call: Usage | None = None) -> float:
+        """If `usage` is a sum of calls or a share of one, `call` is one whole call, which decides the rate."""
+        call = call or usage
+        prompt_tokens = call.input_tokens + call.cache_read_tokens + call.cache_write_tokens
+        factor = self.long_prompt_factor if prompt_tokens > self.long_prompt_tokens else 1
         millionths = (
             usage.input_tokens * self.input
             + usage.output_tokens * self.output
             + usage.cache_write_tokens * (self.input if self.cache_write is None else self.cache_write)
             + usage.cache_read_tokens * (self.input if self.cache_read is None else self.cache_read)
         )
-        return round(millionths * (1 + self.geo_surcharge) / 1e6, 10)
+        return round(millionths * factor * (1 + self.geo_surcharge) / 1e6, 10)
 
 
 class ModelEntry(BaseModel, frozen=True, extra="forbid"):
@@ -47,16 +56,20 @@ class ModelEntry(BaseModel, frozen=True, extra="forbid"):
     long_edge: int = Field(1568, ge=200, le=8000)
     image_tokens: int = Field(1568, ge=64)
     max_images: int = Field(20, ge=1, le=20)
+    # Apart from `max_images`, which is part of a judge's identity: correcting a limit must not make a new judge.
+    accepted_images: int = Field(20, ge=1, le=20)
     max_tokens: int = Field(500, ge=50)
+    accepted_tokens: int = Field(64_000, ge=50)
     price: Price | None = None
 
     @property
     def image_limits(self) -> ImageLimits:
-        return ImageLimits(long_edge=self.long_edge, max_tokens=self.image_tokens, max_images=self.max_images)
+        max_images = min(self.max_images, self.accepted_images)
+        return ImageLimits(long_edge=self.long_edge, max_tokens=self.image_tokens, max_images=max_images)
 
-    def cost(self, usage: Usage) -> float | None:
+    def cost(self, usage: Usage, call: Usage | None = None) -> float | None:
         """Dollars, or None if the price is not known."""
-        return self.price.of(usage) if self.price else None
+        return self.price.of(usage, call) if self.price else None
 
 
 @cache

@@ -1,4 +1,4 @@
-"""Counts the tokens that requests would use, for estimates. It calls no model."""
+"""Counts the tokens that requests would use, for estimates and for calls that report none. It calls no model."""
 
 import json
 import math
@@ -19,6 +19,16 @@ def count_tokens(part: str | Picture) -> int:
     return math.ceil(len(part.encode()) / BYTES_PER_TOKEN)
 
 
+def assumed_usage(request: Request) -> Usage:
+    """What a call that reported no usage is charged: its whole prompt, uncached, and the longest reply it allowed."""
+    parts = [part for part in (_system_text(request), *request.parts) if not isinstance(part, CacheMark)]
+    return Usage(input_tokens=sum(map(count_tokens, parts)), output_tokens=request.max_tokens)
+
+
+def _system_text(request: Request) -> str:
+    return request.system + (json.dumps(request.schema) if request.schema else "")
+
+
 class CountingProvider:
     """Assumes that the prompt cache stays warm."""
 
@@ -28,10 +38,9 @@ class CountingProvider:
         self._lock = Lock()
 
     def complete(self, request: Request) -> Completion:
-        system = request.system + (json.dumps(request.schema) if request.schema else "")
         prefix = tokens = cached = read = 0
         with self._lock:
-            for part in (system, CacheMark(), *request.parts):
+            for part in (_system_text(request), CacheMark(), *request.parts):
                 if not isinstance(part, CacheMark):
                     prefix, tokens = hash((prefix, part)), tokens + count_tokens(part)
                 elif tokens >= self._cache_minimum:

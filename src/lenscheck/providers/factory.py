@@ -1,24 +1,39 @@
 """Picks the provider for a model id. A new provider is a module in this folder, and is named here."""
 
-from dataclasses import dataclass
+import time
+from dataclasses import dataclass, replace
 
 from lenscheck.errors import LenscheckError
 from lenscheck.providers import bedrock, bedrock_errors
 from lenscheck.providers.catalog import ModelEntry
-from lenscheck.providers.provider import CallGuard, CallOptions, Completion, Provider, Request
+from lenscheck.providers.provider import CallOptions, Completion, Provider, Request
+
+TIME_MARGIN = 1.25  # a model's speed varies from call to call
 
 
 @dataclass(frozen=True)
 class _Guarded:
     provider: Provider
-    guard: CallGuard
+    options: CallOptions
 
     def complete(self, request: Request) -> Completion:
-        return self.guard(lambda: self.provider.complete(request))
+        return self.options.guard(lambda: self._timed(self._fit_to_time(request)))
+
+    def _timed(self, request: Request) -> Completion:
+        started = time.monotonic()
+        return replace(self.provider.complete(request), seconds=time.monotonic() - started)
+
+    def _fit_to_time(self, request: Request) -> Request:
+        """Gives a long reply a longer timeout. If there is not that much time, allows only the tokens that fit."""
+        needed, usual = request.expected_seconds * TIME_MARGIN, self.options.timeout_seconds
+        if needed <= usual:
+            return request
+        timeout = max(usual, min(needed, self.options.seconds_left()))
+        return replace(request, max_tokens=round(request.max_tokens * timeout / needed), timeout_seconds=timeout)
 
 
 def create_provider(model: str, entry: ModelEntry, options: CallOptions) -> Provider:
-    return _Guarded(bedrock.BedrockProvider(model, entry, options), options.guard)
+    return _Guarded(bedrock.BedrockProvider(model, entry, options), options)
 
 
 def diagnose(error: LenscheckError, model: str) -> str:

@@ -1,5 +1,6 @@
 """The interface between a judge and a model service."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
@@ -25,6 +26,8 @@ class Request:
     system: str = ""
     schema: dict[str, Any] | None = None  # the JSON schema of the answer, if it should be JSON
     expected_tokens: int = 0  # the usual length of the answer, for estimates
+    expected_seconds: float = 0  # how long `max_tokens` would take, if an earlier call showed the model's speed
+    timeout_seconds: float | None = None  # in place of the usual timeout
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,7 @@ class Completion:
     structured: Sequence[Any] = ()
     stop: Literal["finished", "max_tokens", "other", "estimated"] = "finished"
     stop_detail: str = ""  # the service's own word for "other", such as content_filtered
+    seconds: float = 0  # how long the call took, without any wait before it
 
 
 class Provider(Protocol):
@@ -53,3 +57,4 @@ class CallOptions:
     timeout_seconds: float = 120
     connections: int = 10
     client: Any = None  # the caller's own client for the service
+    seconds_left: Callable[[], float] = lambda: math.inf  # the longest that a call which starts now may take
