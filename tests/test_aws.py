@@ -1,3 +1,5 @@
+import hashlib
+import json
 import threading
 from functools import partialmethod
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -41,6 +43,18 @@ def config(tmp_path, monkeypatch):
     monkeypatch.delenv("AWS_SECRET_ACCESS_KEY")
     monkeypatch.setenv("AWS_CONFIG_FILE", str(tmp_path / "config"))
     return tmp_path / "config"
+
+
+def test_profile_made_by_aws_login_signs_calls(keys, config, tmp_path, monkeypatch):
+    user = "arn:aws:iam::111122223333:user/ada"
+    config.write_text(f"[default]\nlogin_session = {user}\n")
+    access = {"accessKeyId": "login", "secretAccessKey": "s", "sessionToken": "t", "accountId": "111122223333"}
+    token = {"accessToken": access | {"expiresAt": "2999-01-01T00:00:00Z"}}
+    token |= {"refreshToken": "r", "dpopKey": "k", "clientId": "c"}
+    (tmp_path / f"{hashlib.sha256(user.encode()).hexdigest()}.json").write_text(json.dumps(token))
+    monkeypatch.setenv("AWS_LOGIN_CACHE_DIRECTORY", str(tmp_path))
+    checks.identity()
+    assert keys == ["login"]
 
 
 def test_mfa_code_is_asked_for_once(keys, config, monkeypatch):
