@@ -1,6 +1,8 @@
 import math
 import time
 from dataclasses import replace
+from itertools import count
+from types import SimpleNamespace
 
 import pytest
 
@@ -11,6 +13,7 @@ from lenscheck.judges.prompt import Prompt
 from lenscheck.providers.catalog import DEFAULT_MODEL, look_up
 from lenscheck.providers.factory import create_provider
 from lenscheck.providers.provider import CallOptions, Request
+from lenscheck.providers.silence import CALL_TIMEOUT_SECONDS
 from lenscheck.rubrics import built_in
 from tests.judges.asking import IMAGE, calls_paid, case, sent, tool_call, verdict
 from tests.standin.models import MODELS
@@ -131,13 +134,23 @@ def test_nova_s_error_for_a_cut_tool_call_is_running_out_of_room(bedrock, words,
 
 
 def test_long_reply_gets_a_longer_timeout(bedrock):
-    provider = create_provider(DEFAULT_MODEL, look_up(DEFAULT_MODEL, {}), CallOptions(timeout_seconds=0.05))
+    options = CallOptions(timeout_seconds=0.05, seconds_left=lambda: 60)
+    provider = create_provider(DEFAULT_MODEL, look_up(DEFAULT_MODEL, {}), options)
     bedrock.script = lambda call: time.sleep(0.2)
     request = Request(["Think."], 12_000)
     with pytest.raises(LostReplyError):
         provider.complete(request)
     assert provider.complete(replace(request, expected_seconds=30)).stop == "finished"
     assert bedrock.calls[-1].request["inferenceConfig"]["maxTokens"] == 12_000
+
+
+def test_larger_retry_of_a_local_run_fits_its_timeout(bedrock, monkeypatch):
+    clock = SimpleNamespace(monotonic=count(step=50).__next__)  # 3,000 tokens take 50 s
+    monkeypatch.setattr("lenscheck.providers.factory.time", clock)
+    bedrock.script = lambda call: Reply.answer(verdict(reason="Long. " * 2000))
+    assert judged(model="global.anthropic.claude-sonnet-5-5").status == "scored"
+    first, second = (call.request["inferenceConfig"]["maxTokens"] for call in bedrock.calls)
+    assert first < second < CALL_TIMEOUT_SECONDS * first / 50
 
 
 def test_llama_is_never_sent_more_than_eight_images(bedrock):

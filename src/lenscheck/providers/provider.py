@@ -1,6 +1,5 @@
 """The interface between a judge and a model service."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
@@ -57,4 +56,4 @@ class CallOptions:
     timeout_seconds: float = 120
     connections: int = 10
     client: Any = None  # the caller's own client for the service
-    seconds_left: Callable[[], float] = lambda: math.inf  # the longest that a call which starts now may take
+    seconds_left: Callable[[], float] = lambda: 0  # time that a long reply may use, if it is more than the timeout
