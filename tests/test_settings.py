@@ -78,3 +78,22 @@ def test_settings_reach_the_functions_unchanged(load):
 def test_unusable_setting_is_named_with_its_remedy(load, text, message):
     with pytest.raises(SetupError, match=rf"lenscheck\.toml.*{message}"):
         load(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "watched", "warned_of"),
+    [
+        ("", ("faithfulness",), []),
+        ('rubrics = ["correctness", "faithfulness"]', ("faithfulness",), []),
+        ('rubrics = ["correctness", "rubrics/tone.toml"]', ("correctness", "faithfulness"), []),
+        ('rubrics = [{name = "café", criteria = "x"}, "correctness"]', ("correctness", "faithfulness"), []),
+        ('rubrics = [{name = "café", criteria = "x"}]', ("faithfulness",), ["faithfulness"]),
+        ('rubrics = ["correctness"]\nalarms.rubrics = ["faithfulness"]', ("faithfulness",), ["faithfulness"]),
+        ('rubrics = ["correctness"]\nalarms.rubrics = []', (), []),
+    ],
+)
+def test_alarm_watches_a_judged_rubric_unless_the_user_chose_otherwise(load, text, watched, warned_of):
+    settings = load(text)
+    assert settings.alarms.rubrics == watched
+    assert [warning.split('"')[1] for warning in settings.alarm_warnings] == warned_of
+    assert Settings.model_validate_json(settings.model_dump_json()).alarms.rubrics == watched

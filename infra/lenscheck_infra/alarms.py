@@ -1,5 +1,7 @@
 """Threshold alarms. The monitor does the statistics that detect a drop in quality."""
 
+import logging
+
 from aws_cdk import Duration, Stack
 from aws_cdk import aws_cloudwatch as cloudwatch
 from aws_cdk import aws_cloudwatch_actions as actions
@@ -11,6 +13,8 @@ from constructs import Construct
 from lenscheck.monitoring.metrics import NAMESPACE
 from lenscheck.settings import Settings
 from lenscheck_infra.queues import WorkQueue
+
+logger = logging.getLogger(__name__)
 
 
 def deployment_metric(deployment: str, name: str, statistic: str, *, minutes: int) -> cloudwatch.Metric:
@@ -42,6 +46,8 @@ class Alarms(Construct):
         self.all: list[cloudwatch.Alarm] = []
         stack = f"--stack {Stack.of(self).stack_name}"
 
+        for warning in settings.alarm_warnings:
+            logger.warning("warning: %s", warning)
         for rubric in settings.alarms.rubrics:
             self._alarm(
                 f"{rubric}-drop",

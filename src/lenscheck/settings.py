@@ -24,6 +24,7 @@ from lenscheck.text.files import read_toml
 from lenscheck.text.messages import explain
 
 DEFAULT_FILE = Path("lenscheck.toml")
+DEFAULT_WATCHED = "faithfulness"
 
 Rate = Annotated[float, Field(gt=0, lt=1)]
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -49,7 +50,7 @@ class ImageSettings(Section):
 
 class AlarmSettings(Section):
     email: str | None = Field(None, pattern=r"^[^@\s]+@[^@\s]+\.[^@\s]+$")
-    rubrics: tuple[str, ...] = ("faithfulness",)
+    rubrics: tuple[str, ...] = (DEFAULT_WATCHED,)
     target: Rate | None = None
     floor: Rate | None = None
     errors: int = Field(5, ge=1)
@@ -111,7 +112,15 @@ class Settings(Section):
             raise ValueError(f'"alarms.rubrics": {error}') from None
         if foreign := next((name for name in watched if not name.isascii()), None):
             raise ValueError(f'"alarms.rubrics": "{foreign}" cannot name a CloudWatch metric; rename it in ASCII')
-        object.__setattr__(self, "alarms", self.alarms.model_copy(update={"rubrics": watched}))
+        chosen = self.alarms.model_fields_set
+        judged = [rubric.name for rubric in self.rubrics if rubric.name.isascii()]
+        if "rubrics" not in chosen:
+            # Faithfulness keeps its alarm and baselines, because a case may still ask for it.
+            default = self.rubric_registry.find(DEFAULT_WATCHED).name
+            watched = (default,) if default in judged else (*judged[:1], default)
+        # Not model_copy, which would record the rubrics as the user's choice.
+        alarms = AlarmSettings.model_construct(chosen, **{**dict(self.alarms), "rubrics": watched})
+        object.__setattr__(self, "alarms", alarms)
         return self
 
     @model_validator(mode="after")
@@ -121,6 +130,19 @@ class Settings(Section):
                 f'"budget.daily_usd" cannot be enforced, because {self.model} has no known price; give one in [models]'
             )
         return self
+
+    @property
+    def alarm_warnings(self) -> list[str]:
+        """Names each watched rubric that is not judged. A default is named only if no watched rubric is judged."""
+        judged = {rubric.name for rubric in self.rubrics}
+        if "rubrics" not in self.alarms.model_fields_set and judged.intersection(self.alarms.rubrics):
+            return []
+        return [
+            f'the quality alarm watches "{name}", which is judged only for cases that ask for it; '
+            'add it to "rubrics", or change "alarms.rubrics"'
+            for name in self.alarms.rubrics
+            if name not in judged
+        ]
 
     @property
     def judge(self) -> JudgeSpec:

@@ -141,6 +141,12 @@ def test_email_that_is_not_subscribed_fails_until_it_is(doctor, pipeline):
     assert doctor(settings=settings)[1]["Subscriptions"] == "ok    Subscriptions: 1 confirmed"
 
 
+def test_watched_rubric_that_is_not_judged_is_a_warning(doctor):
+    code, lines = doctor(settings="rubrics = ['correctness']\nalarms.rubrics = ['faithfulness']")
+    assert code == 0
+    assert lines["Alarms"].startswith('warn  Alarms: the quality alarm watches "faithfulness"')
+
+
 def test_unconfirmed_email_fails(doctor, pipeline):
     from moto.sns.models import sns_backends
 

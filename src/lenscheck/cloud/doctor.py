@@ -15,7 +15,7 @@ from lenscheck.judges.spec import is_offline
 from lenscheck.providers.catalog import look_up
 from lenscheck.settings import Settings, load_settings
 
-Outcome = Literal["ok", "FAIL", "skip"]
+Outcome = Literal["ok", "FAIL", "skip", "warn"]
 T = TypeVar("T")
 
 
@@ -33,6 +33,8 @@ class Doctor:
 
     def run(self, config: Path | None, stack: str, local: Path | None, model: str | None) -> None:
         settings = self._check("Settings", lambda: load_settings(config, model=model), show=_settings_summary)
+        for warning in settings.alarm_warnings if settings else ():
+            self.report("warn", "Alarms", warning)
         account = None
         if local:
             deployment = self._check("Stack", lambda: checks.local_stack(local), show=_local_summary)
