@@ -1,50 +1,70 @@
-"""Drives the product's detector, baseline learning included, with seeded verdicts, beside a plain threshold.
+"""Drives the product's detector, learning included, with seeded verdicts that are independent or come in bursts.
 
-python -m benchmarks.alarm [--runs 40]
+python -m benchmarks.alarm [--rate 0.95] [--runs 4] [--traffic NAME ...]
 """
 
 import argparse
 import statistics
 from collections.abc import Iterator
+from copy import deepcopy
+from dataclasses import dataclass
 
 import numpy as np
 
 from lenscheck.monitoring.detector import Detector
 
 MINUTES = 90 * 24 * 60
+PACES = (1, 10, 100)
 FALL = 0.15
-TRIALS = 300
+TRIALS = 200
+# Most false alarms come while the detector learns, so the start of the 90 days is run more often than the rest.
+START_VERDICTS = 2000
+SETTLING_MINUTES, SETTLING_RUNS = 1440, 50
 
 
-class PlainThreshold:
-    """In alarm while the five-minute average is below the midpoint of the true rate and the fallen one."""
+@dataclass(frozen=True)
+class Traffic:
+    """Verdicts come in identical bursts, as when one document is sent again and again."""
 
-    def __init__(self, rate: float) -> None:
-        self.limit = rate - FALL / 2
-        self.minutes: list[float] = []
-        self.in_alarm = False
+    sizes: tuple[int, ...] = (1,)  # each burst draws its size from these
+    wander: float = 0  # each hour draws its true pass rate from within this distance of the usual one
 
-    def observe(self, verdicts: list[bool], *_: object) -> None:
-        self.minutes = [*self.minutes[-4:], sum(verdicts) / len(verdicts)]
-        self.in_alarm = len(self.minutes) == 5 and sum(self.minutes) / 5 < self.limit
+    def minutes(self, chance: np.random.Generator, rate: float, pace: int, count: int) -> Iterator[list[bool]]:
+        rates = rate + chance.uniform(-self.wander, self.wander, count // 60 + 1).repeat(60)[:count]
+        if self.sizes == (1,):
+            passes = chance.binomial(pace, rates)
+        else:
+            sizes = chance.choice(self.sizes, int(1.1 * count * pace / statistics.mean(self.sizes)) + 500)
+            passed = sizes * (chance.random(len(sizes)) < rate)
+            # A random start, so that bursts do not line up with minutes.
+            ends = sizes[0] + chance.integers(max(self.sizes)) + pace * np.arange(count + 1)
+            passes = np.diff(np.interp(ends, sizes.cumsum(), passed.cumsum())).round().astype(int)
+        steps = [[True] * passed + [False] * (pace - passed) for passed in range(pace + 1)]
+        return map(steps.__getitem__, passes.tolist())
 
 
-def minutes(chance: np.random.Generator, rate: float, pace: int, count: int, burst: int = 1) -> Iterator[list[bool]]:
-    """With a `burst`, that many verdicts in a row are the same, as when one bad document is sent again and again."""
-    verdicts = np.repeat(chance.random(count * pace // burst + 1) < rate, burst)[: count * pace]
-    return (row.tolist() for row in verdicts.reshape(count, pace))
+TRAFFIC = {
+    "1": Traffic(),
+    "2": Traffic((2,)),
+    "5": Traffic((5,)),
+    "20": Traffic((20,)),
+    "mixed": Traffic((1, 2, 5, 20)),
+    "mostly-single": Traffic((1,) * 40 + (2,) * 6 + (5,) * 3 + (20,)),
+    "wander": Traffic(wander=0.03),
+}
 
 
-def alarms_raised(detector: Detector | PlainThreshold, steps: Iterator[list[bool]]) -> int:
-    raised = 0
+def alarms_raised(detector: Detector, steps: Iterator[list[bool]]) -> int:
+    raised, before = 0, detector.in_alarm
     for verdicts in steps:
-        before = detector.in_alarm
         detector.observe(verdicts, "t", None, None)
-        raised += detector.in_alarm and not before
+        now = detector.in_alarm
+        raised += now and not before
+        before = now
     return raised
 
 
-def verdicts_until(detector: Detector | PlainThreshold, steps: Iterator[list[bool]], alarm: bool) -> float:
+def verdicts_until(detector: Detector, steps: Iterator[list[bool]], alarm: bool) -> float:
     seen = 0
     for verdicts in steps:
         detector.observe(verdicts, "t", None, None)
@@ -54,39 +74,41 @@ def verdicts_until(detector: Detector | PlainThreshold, steps: Iterator[list[boo
     return float("inf")
 
 
-def false_alarms(make, rate: float, pace: int, runs: int, burst: int = 1) -> float:
-    chance = np.random.default_rng([1, pace, burst, round(rate * 100)])
-    return statistics.mean(alarms_raised(make(), minutes(chance, rate, pace, MINUTES, burst)) for _ in range(runs))
+def measure(traffic: Traffic, rate: float, pace: int, runs: int) -> tuple[float, float, float, float]:
+    """False alarms in 90 days, and the median verdicts to find a fall, to find an early one, and to see a recovery."""
 
+    def minutes(trial: int, part: int, now: float, verdicts: int) -> Iterator[list[bool]]:
+        return traffic.minutes(np.random.default_rng([trial, part, pace]), now, pace, verdicts // pace)
 
-def medians(make, rate: float, pace: int, healthy: int, trials: int = TRIALS) -> tuple[float, float]:
-    """Verdicts to find a fall that comes after `healthy` verdicts, and to see the recovery 2,000 verdicts later."""
-    chance = np.random.default_rng([2, pace, healthy, round(rate * 100)])
-    found, recovered = [], []
-    for _ in range(trials):
-        detector = make()
-        alarms_raised(detector, minutes(chance, rate, pace, healthy // pace))
-        found.append(verdicts_until(detector, minutes(chance, rate - FALL, pace, 3000 // pace), alarm=True))
-        alarms_raised(detector, minutes(chance, rate - FALL, pace, 2000 // pace))
-        recovered.append(verdicts_until(detector, minutes(chance, rate, pace, 3000 // pace), alarm=False))
-    return statistics.median(found), statistics.median(recovered)
+    at_start, settling, later, found, early, recovered = [], [], [], [], [], []
+    rest = (MINUTES - SETTLING_MINUTES) * pace - START_VERDICTS
+    for trial in range(TRIALS):
+        detector = Detector()
+        at_start.append(alarms_raised(detector, minutes(trial, 0, rate, START_VERDICTS)))
+        if runs and trial < max(runs, SETTLING_RUNS):
+            healthy = deepcopy(detector)
+            settling.append(alarms_raised(healthy, minutes(trial, 7, rate, SETTLING_MINUTES * pace)))
+            if trial < runs:
+                later.append(alarms_raised(healthy, minutes(trial, 1, rate, rest)))
+        found.append(verdicts_until(detector, minutes(trial, 2, rate - FALL, 20_000), alarm=True))
+        if traffic.sizes == (1,):
+            alarms_raised(detector, minutes(trial, 3, rate - FALL, 500))
+            recovered.append(verdicts_until(detector, minutes(trial, 4, rate, 20_000), alarm=False))
+            detector = Detector()
+            alarms_raised(detector, minutes(trial, 5, rate, 200))
+            early.append(verdicts_until(detector, minutes(trial, 6, rate - FALL, 20_000), alarm=True))
+    medians = [statistics.median(delays or [float("nan")]) for delays in (found, early, recovered)]
+    return sum(statistics.mean(part or [float("nan")]) for part in (at_start, settling, later)), *medians
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=40, help="90-day runs for each row")
-    runs = parser.parse_args().runs
-    print("rate, a minute | false alarms, found, found just after learning, recovered | plain: false alarms, found")
-    for rate in (0.95, 0.8):
-        for pace in (1, 10, 100):
-            found, recovered = medians(Detector, rate, pace, 2000)
-            early, _ = medians(Detector, rate, pace, 200)
-            ours = f"{false_alarms(Detector, rate, pace, runs):.2f}, {found:g}, {early:g}, {recovered:g}"
-
-            def plain(rate: float = rate) -> PlainThreshold:
-                return PlainThreshold(rate)
-
-            theirs = f"{false_alarms(plain, rate, pace, 3):.1f}, {medians(plain, rate, pace, 500)[0]:g}"
-            print(f"{rate:.0%}, {pace} | {ours} | {theirs}", flush=True)
-    for burst in (2, 5):
-        print(f"95%, 10 a minute, in bursts of {burst}: {false_alarms(Detector, 0.95, 10, 5, burst):.0f} false alarms")
+    parser.add_argument("--rate", type=float, default=0.95, help="the usual pass rate")
+    parser.add_argument("--runs", type=int, default=4, help="whole 90-day runs for each row; 0 measures only delays")
+    parser.add_argument("--traffic", nargs="+", choices=TRAFFIC, default=TRAFFIC)
+    options = parser.parse_args()
+    print("traffic | verdicts a minute | false alarms | found after | early drop found after | recovery seen after")
+    for name in options.traffic:
+        for pace in PACES:
+            alarms, *delays = measure(TRAFFIC[name], options.rate, pace, options.runs)
+            print(name, pace, f"{alarms:.2f}", *(f"{delay:g}" for delay in delays), sep=" | ", flush=True)

@@ -3,7 +3,8 @@ from dataclasses import replace
 
 import pytest
 
-from lenscheck.monitoring.detector import Detector
+from lenscheck.monitoring.detector import Detector, PassCounts
+from lenscheck.monitoring.state import SeriesState
 
 
 def feed(detector, rate, count, *, step=10, target=None, floor=None, until=None, seed=1):
@@ -79,3 +80,59 @@ def test_floor_catches_an_agent_that_is_bad_from_the_start():
     assert feed(Detector(), 0.5, 2000, until=alarmed) is None
     assert feed(Detector(), 0.5, 150, floor=0.8, until=alarmed)
     assert feed(Detector(), 0.85, 20_000, floor=0.8, until=alarmed) is None
+
+
+def alarms_in_bursts(detector, rate, count, sizes, *, step=10, target=None, seed=1):
+    chance, verdicts, raised = random.Random(seed), [], 0
+    while len(verdicts) < count:
+        verdicts += [chance.random() < rate] * chance.choice(sizes)
+    for start in range(3, count, step):
+        before = detector.in_alarm
+        detector.observe(verdicts[start : start + step], "t", target, None)
+        raised += detector.in_alarm and not before
+    return raised
+
+
+@pytest.mark.parametrize("step", [1, 10, 100])
+@pytest.mark.parametrize("sizes", [[5], [20], [1, 2, 5, 20]])
+def test_bursts_are_learned_and_a_real_drop_is_still_found(sizes, step):
+    detector = Detector()
+    assert alarms_in_bursts(detector, 0.95, 20_000, sizes, step=step) <= 2
+    assert not detector.in_alarm
+    assert alarms_in_bursts(detector, 0.8, 8000, sizes, step=step, seed=2) >= 1
+
+
+def test_bursts_are_learned_under_a_target():
+    assert alarms_in_bursts(Detector(), 0.95, 30_000, [20], target=0.95) <= 1
+
+
+@pytest.mark.parametrize("step", [1, 10, 100])
+def test_independent_verdicts_count_in_full(step):
+    detector = Detector()
+    feed(detector, 0.95, 10_000, step=step)
+    assert detector.dispersion.factor == 1
+
+
+@pytest.mark.parametrize(("fallen", "lasted"), [(0.8, 2000), (0.5, 300), (0, 100), (0, 5000)])
+def test_real_drop_is_not_taken_for_a_burst(fallen, lasted):
+    detector = Detector()
+    feed(detector, 0.95, 2000)
+    feed(detector, fallen, lasted, seed=2)
+    assert detector.in_alarm
+    feed(detector, 0.95, 500, seed=3)
+    assert (detector.in_alarm, detector.dispersion.factor) == (False, 1)
+
+
+def test_lucky_start_of_a_bursty_agent_proves_nothing():
+    detector = Detector()
+    feed(detector, 1, 600)
+    feed(detector, 0, 20)
+    feed(detector, 1, 300)
+    assert detector.baseline(None) < 0.97
+
+
+def test_baseline_stored_without_a_dispersion_carries_over_and_learns_one():
+    detector = SeriesState.model_validate({"detector": {"learned": {"passed": 1900, "total": 2000}}}).detector
+    assert detector == Detector(learned=PassCounts(1900, 2000))
+    assert alarms_in_bursts(detector, 0.95, 20_000, [5]) <= 1
+    assert SeriesState.model_validate_json(SeriesState(detector=detector).stored).detector == detector

@@ -227,6 +227,13 @@ def test_accepting_an_unknown_agent_names_the_nearest(dropped):
     assert 'did you mean "reader"' in ran.err
 
 
+def test_rubric_that_is_judged_is_watched_by_default(deployed):
+    deployed.pipeline.configure(rubrics=[built_in("correctness")], alarms={"target": 0.95})
+    deployed.store("reader", "f" * 15, rubric="correctness", rubric_version=built_in("correctness").version)
+    [notice] = deployed.heard()
+    assert "The correctness of" in notice
+
+
 def test_state_stored_by_the_first_release_opens():
     judge = {"model": "m", "mode": "independent", "rubric_version": "abc"}
     drop = {
@@ -251,4 +258,6 @@ def test_state_stored_by_the_first_release_opens():
     }
     opened = SeriesState.model_validate_json(json.dumps(stored))
     judge["judge_settings"] = None  # not known, which matches any settings
-    assert json.loads(opened.stored) == stored
+    added = {"detector": {"proof", "dispersion", "peak"}}
+    assert json.loads(opened.model_dump_json(exclude=added)) == stored
+    assert opened.detector.baseline(None) == pytest.approx(0.9322, abs=1e-4)

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, field
 
+from lenscheck.monitoring.dispersion import Dispersion
 from lenscheck.results.rates import wilson
 
 FALL = 0.15
@@ -10,6 +11,7 @@ FALL_BELOW_FLOOR = 0.10
 THRESHOLD = 11.0
 LEARNING_VERDICTS = 200
 PROOF_STANDARD_ERRORS = 3
+MAX_BURST_FAILURES = 60  # an alarm that ends with no more than this may have been a burst
 
 
 @dataclass
@@ -35,12 +37,14 @@ class Cusum:
     since: str | None = None
     run: PassCounts = field(default_factory=PassCounts)  # the verdicts since the evidence was last zero
 
-    def step(self, passed: int, total: int, expected: float, fall: float, began: str) -> PassCounts | None:
+    def step(
+        self, passed: int, total: int, expected: float, fall: float, dispersion: float, began: str
+    ) -> PassCounts | None:
         """Adds one step's verdicts. If the evidence returns to zero without an alarm, returns that run's counts."""
         expected = min(max(expected, 1e-9), 0.995)
         fallen = max(expected - fall, expected / 2)
-        self.evidence += passed * math.log(fallen / expected)
-        self.evidence += (total - passed) * math.log((1 - fallen) / (1 - expected))
+        self.evidence += passed * math.log(fallen / expected) / dispersion
+        self.evidence += (total - passed) * math.log((1 - fallen) / (1 - expected)) / dispersion
         self.since = self.since or began
         self.run.add(passed, total)
         if self.evidence >= THRESHOLD:
@@ -57,6 +61,9 @@ class Cusum:
 class Detector:
     learned: PassCounts = field(default_factory=PassCounts)
     proven: float = 0
+    proof: PassCounts | None = None  # the counts behind `proven`
+    dispersion: Dispersion = field(default_factory=Dispersion)
+    peak: float = 0  # the highest evidence of a drop since it was last zero
     drop: Cusum = field(default_factory=Cusum)
     under_floor: Cusum = field(default_factory=Cusum)
 
@@ -72,24 +79,47 @@ class Detector:
         if target is not None or self.learning:
             return target
         # Never below a rate that the agent has proven, or the baseline would follow a slow decline.
-        return max(self.proven, wilson(self.learned.passed, self.learned.total, z=1)[0])
+        return max(self.proven, self._lower_bound(self.learned, 1))
 
     def observe(self, verdicts: list[bool], began: str, target: float | None, floor: float | None) -> None:
         """Takes one step's verdicts, oldest first. A step is a minute, or less if the monitor runs more often."""
         if floor is not None:
-            self.under_floor.step(sum(verdicts), len(verdicts), floor, FALL_BELOW_FLOOR, began)
+            self.under_floor.step(sum(verdicts), len(verdicts), floor, FALL_BELOW_FLOOR, self.dispersion.factor, began)
         if target is None and self.learning:
             wanted = LEARNING_VERDICTS - self.learned.total
-            self._learn(sum(verdicts[:wanted]), len(verdicts[:wanted]))
-            verdicts = verdicts[wanted:]
+            first, verdicts = verdicts[:wanted], verdicts[wanted:]
+            self._learn(sum(first), len(first))
+            self._learn_dispersion(sum(first), len(first))
         baseline = self.baseline(target)
         # Learns from whole runs. The steps at zero evidence alone are mostly passes, and would raise the baseline.
         if verdicts and baseline is not None:
-            normal_run = self.drop.step(sum(verdicts), len(verdicts), baseline, FALL, began)
+            passed, total = sum(verdicts), len(verdicts)
+            normal_run = self.drop.step(passed, total, baseline, FALL, self.dispersion.factor, began)
             if normal_run and target is None:
                 self._learn(normal_run.passed, normal_run.total)
+            self._learn_dispersion(passed, total)
 
     def _learn(self, passed: int, total: int) -> None:
         self.learned.add(passed, total)
-        if not self.learning:
-            self.proven = max(self.proven, wilson(self.learned.passed, self.learned.total, PROOF_STANDARD_ERRORS)[0])
+        if not self.learning and (bound := self._lower_bound(self.learned, PROOF_STANDARD_ERRORS)) > self.proven:
+            self.proven, self.proof = bound, PassCounts(self.learned.passed, self.learned.total)
+
+    def _learn_dispersion(self, passed: int, total: int) -> None:
+        """Learns from short alarms too: an agent's first large burst looks like an outage until it is over."""
+        dispersion, drop = self.dispersion, self.drop
+        dispersion.add(passed, total)
+        if drop.in_alarm and drop.run.total - drop.run.passed > MAX_BURST_FAILURES:
+            dispersion.discard()
+            self.peak = 0
+        elif drop.evidence or (self.under_floor.evidence and self.learning):
+            self.peak = max(self.peak, drop.evidence)
+        else:
+            before = dispersion.factor
+            dispersion.keep(self.peak)
+            self.peak = 0
+            if dispersion.factor != before and not self.learning:
+                # Related verdicts prove less than they seemed to when they were counted.
+                self.proven = self._lower_bound(self.proof or self.learned, PROOF_STANDARD_ERRORS)
+
+    def _lower_bound(self, counts: PassCounts, standard_errors: float) -> float:
+        return wilson(counts.passed, counts.total, standard_errors * math.sqrt(self.dispersion.factor))[0]

@@ -1,0 +1,99 @@
+"""Measures how related an agent's verdicts are: the variance of its pass rate over that of independent verdicts."""
+
+import math
+from dataclasses import dataclass, field
+
+# Small blocks show small bursts soon. Only large blocks hold a large burst whole.
+BLOCK_VERDICTS = (10, 100)
+MEMORY_VERDICTS = 100_000
+STANDARD_ERRORS = 3
+MARGIN = 1.1
+# Variance understates rare, large bursts, so the highest evidence of a normal run is kept down to this as well.
+NORMAL_PEAK = 7.0
+MAX_MARGIN = 3
+
+
+@dataclass
+class Variation:
+    """Sums over pairs of neighbouring blocks. Neighbours share a pass rate, so a slow change in it adds nothing."""
+
+    observed: float = 0
+    expected: float = 0  # of independent verdicts
+    expected_squares: float = 0
+
+
+@dataclass
+class Blocks:
+    """Groups whole steps into blocks of at least `size` verdicts, and compares each block with the one before."""
+
+    size: int
+    passed: int = 0
+    total: int = 0
+    previous: tuple[int, int] | None = None
+    kept: Variation = field(default_factory=Variation)
+    pending: Variation = field(default_factory=Variation)
+    pending_verdicts: int = 0
+
+    def add(self, passed: int, total: int) -> None:
+        self.passed += passed
+        self.total += total
+        if self.total < self.size:
+            return
+        if self.previous:
+            passed_before, total_before = self.previous
+            both = self.total + total_before
+            rate = (self.passed + passed_before) / both
+            expected = rate * (1 - rate) * both / (both - 1)
+            difference = self.passed / self.total - passed_before / total_before
+            self.pending.observed += difference**2 * self.total * total_before / both
+            self.pending.expected += expected
+            self.pending.expected_squares += expected**2
+            self.pending_verdicts += self.total
+        self.previous, self.passed, self.total = (self.passed, self.total), 0, 0
+
+    def keep(self) -> bool:
+        """Moves what is pending into the estimate. Returns whether there was anything."""
+        if not self.pending_verdicts:
+            return False
+        kept, pending, weight = self.kept, self.pending, math.exp(-self.pending_verdicts / MEMORY_VERDICTS)
+        # Blocks without a failure say nothing about bursts, so they do not age what is known.
+        if pending.expected:
+            kept.observed = kept.observed * weight + pending.observed
+            kept.expected = kept.expected * weight + pending.expected
+            kept.expected_squares = kept.expected_squares * weight**2 + pending.expected_squares
+        self.pending, self.pending_verdicts = Variation(), 0
+        return True
+
+    def estimate(self) -> float:
+        """Errs on the high side, but is exactly 1 until independence is ruled out."""
+        if not self.kept.expected:
+            return 1
+        ratio = self.kept.observed / self.kept.expected
+        # Each pair has a variance of 2, and sharing a block with its two neighbours adds 1.
+        error = math.sqrt(3 * self.kept.expected_squares) / self.kept.expected
+        return ratio * (MARGIN + error / 2) if ratio > max(MARGIN, 1 + STANDARD_ERRORS * error) else 1
+
+
+@dataclass
+class Dispersion:
+    """`factor` verdicts carry as much evidence as one independent verdict."""
+
+    factor: float = 1
+    peak: float = 0  # the highest evidence of a run that was kept, before division by the factor
+    blocks: list[Blocks] = field(default_factory=lambda: [Blocks(size) for size in BLOCK_VERDICTS])
+
+    def add(self, passed: int, total: int) -> None:
+        """The verdicts have no effect until `keep`, or a drop would be taken for a burst and hide itself."""
+        for blocks in self.blocks:
+            blocks.add(passed, total)
+
+    def keep(self, peak: float) -> None:
+        """Learns from the verdicts added since the last call, during which the evidence rose to `peak`."""
+        self.peak = max(self.peak, peak * self.factor)
+        if sum(map(Blocks.keep, self.blocks)):
+            estimate = max(map(Blocks.estimate, self.blocks))
+            self.factor = min(max(estimate, self.peak / NORMAL_PEAK), estimate * MAX_MARGIN) if estimate > 1 else 1
+
+    def discard(self) -> None:
+        """Forgets the verdicts added since the last `keep`."""
+        self.blocks = [Blocks(blocks.size, kept=blocks.kept) for blocks in self.blocks]
