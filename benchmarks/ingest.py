@@ -1,6 +1,7 @@
 """Time and memory of the ingest function on large files, and what a retry of one sends.
 
 python -m benchmarks.ingest
+python -m benchmarks.ingest --worst [NAME...]
 
 S3 and SQS are a loopback server that serves the file and keeps a hash of each message, so that the figures are the
 function's own and not an emulator's.
@@ -17,6 +18,7 @@ from collections import Counter
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+from lenscheck.limits import MAX_CASE_FILE_BYTES, MAX_CSV_ROW_CHARACTERS, MAX_ROW_CHARACTERS, MAX_VALUES_IN_ROW
 from lenscheck.settings import Settings
 from tests.conftest import OFFLINE_AWS
 
@@ -38,8 +40,13 @@ class Sink(BaseHTTPRequestHandler):
     def do_GET(self):
         self.answer(self.server.file)
 
+    def do_PUT(self):
+        self.rfile.read(int(self.headers["Content-Length"]))
+        self.answer(b"")
+
     def do_POST(self):
-        entries = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["Entries"]
+        # A request without entries is DynamoDB's, for an error result.
+        entries = json.loads(self.rfile.read(int(self.headers["Content-Length"]))).get("Entries", [])
         self.server.sent.extend(hashlib.md5(entry["MessageBody"].encode()).digest() for entry in entries)
         self.answer(b'{"Successful": [], "Failed": []}')
 
@@ -57,9 +64,64 @@ def case_file(cases: int) -> bytes:
     return "\n".join(json.dumps(row, ensure_ascii=False) for row in rows).encode()
 
 
-def invoke(server: ThreadingHTTPServer, folder: Path) -> tuple[float, float, Counter]:
+def filled(start: str, unit: str, end: str, size: int = MAX_CASE_FILE_BYTES, encoding: str = "utf-8") -> bytes:
+    """Repeats `unit` as often as the size allows."""
+    first, repeated, last = (text.encode(encoding) for text in (start, unit, end))
+    return first + repeated * ((size - len(first) - len(last)) // len(repeated)) + last
+
+
+ROW = '{"image": "a.png", "instruction": "😀", "response": "5", "metadata": {"a": '
+INLINE = '{"instruction": "Total?", "response": "😀", "image": "data:image/png;base64,'
+EMBEDDED = '{"instruction": "Total?", "response": {"text": "😀", "image": "data:image/png;base64,'
+NESTED = "[" * 50 + "]" * 50 + ","
+HEADER = "image,instruction,response,note\n"
+
+
+def many_values() -> str:
+    return ROW + "[" + NESTED * (MAX_VALUES_IN_ROW // 52) + "0]}}"
+
+
+# Each is as large as the limits allow. One emoji makes Python store a whole string at four bytes a character.
+WORST = {
+    "most-cases.json": lambda: filled("[", ROW + "[" + "{}," * 305 + "0]}},", "{}]"),
+    "most-values.jsonl": lambda: filled("", many_values() + "\n", ""),
+    "most-values.json": lambda: filled("[", many_values() + ",", "{}]"),
+    "too-many-values.json": lambda: filled("[" + ROW + "[", NESTED, "0]}}]"),
+    "one-image.jsonl": lambda: filled(INLINE, "A", '"}'),
+    "one-image.json": lambda: filled("[" + INLINE, "A", '"}]'),
+    "one-image-by-column.json": lambda: filled(
+        '{"instruction": ["😀"], "response": [5], "image": ["data:,', "A", '"]}'
+    ),
+    "image-in-response.jsonl": lambda: filled(EMBEDDED, "A", '"}}'),
+    "image-in-response.json": lambda: filled("[" + EMBEDDED, "A", '"}}]'),
+    "one-text.jsonl": lambda: filled(ROW + '"😀', "a", '"}}'),
+    "code-page.json": lambda: filled('[{"response": "Le reçu indique ', "12 €", '"}]', encoding="cp1252"),
+    "emoji.jsonl": lambda: filled("", ROW + '"' + "😀" * (MAX_ROW_CHARACTERS - 100) + '"}}\n', ""),
+    "longest-rows.csv": lambda: filled(HEADER, "a.png,😀,5," + "\x01" * (MAX_CSV_ROW_CHARACTERS - 100) + "\n", ""),
+    "open-quote.csv": lambda: filled(HEADER + 'a.png,Total?,"', "5\n", ""),
+}
+
+
+def measure_worst(server: ThreadingHTTPServer, folder: Path, names: list[str]) -> None:
+    for name in names or WORST:
+        server.file = WORST[name]()
+        seconds, megabytes, sent = invoke(server, folder, name)
+        print(f"{name}: {seconds:.1f} s, {megabytes:.0f} MB of memory, {sent.total():,} cases sent", flush=True)
+
+
+def measure_usual(server: ThreadingHTTPServer, folder: Path) -> None:
+    for count in (10_000, 100_000):
+        server.file = case_file(count)
+        seconds, megabytes, sent = invoke(server, folder)
+        print(f"{count:,} cases, {len(server.file) / 1e6:.0f} MB: {seconds:.1f} s, {megabytes:.0f} MB of memory")
+        assert len(sent) == sent.total() == count
+    # The judge function pays once for a message, however often it comes.
+    print("A retry sends the very same messages:", invoke(server, folder)[2] == sent)
+
+
+def invoke(server: ThreadingHTTPServer, folder: Path, file: str = "big.jsonl") -> tuple[float, float, Counter]:
     url = f"http://127.0.0.1:{server.server_port}"
-    upload = {"eventName": "ObjectCreated:Put", "s3": {"bucket": {"name": "b"}, "object": {"key": "inbox/big.jsonl"}}}
+    upload = {"eventName": "ObjectCreated:Put", "s3": {"bucket": {"name": "b"}, "object": {"key": f"inbox/{file}"}}}
     event = {"Records": [{"messageId": "1", "eventSource": "aws:sqs", "body": json.dumps({"Records": [upload]})}]}
     (folder / "settings.json").write_text(Settings().model_dump_json())
     names = ("DEPLOYMENT", "BUCKET", "TABLE", "QUEUE_URL", "DEAD_LETTER_QUEUE_URL", "WAITING_QUEUE_URL", "TOPIC_ARN")
@@ -75,11 +137,8 @@ if __name__ == "__main__":
     ThreadingHTTPServer.request_queue_size = 128
     with ThreadingHTTPServer(("127.0.0.1", 0), Sink) as sink, tempfile.TemporaryDirectory() as scratch:
         threading.Thread(target=sink.serve_forever, daemon=True).start()
-        for count in (10_000, 100_000):
-            sink.file = case_file(count)
-            seconds, megabytes, sent = invoke(sink, Path(scratch))
-            print(f"{count:,} cases, {len(sink.file) / 1e6:.0f} MB: {seconds:.1f} s, {megabytes:.0f} MB of memory")
-            assert len(sent) == sent.total() == count
-        # The judge function pays once for a message, however often it comes.
-        print("A retry sends the very same messages:", invoke(sink, Path(scratch))[2] == sent)
+        if sys.argv[1:2] == ["--worst"]:
+            measure_worst(sink, Path(scratch), sys.argv[2:])
+        else:
+            measure_usual(sink, Path(scratch))
         sink.shutdown()

@@ -15,6 +15,8 @@ OWN_PACKAGES = {"lenscheck", "lenscheck_functions", "lenscheck_infra"}
 INDIRECT = {"botocore", "pydantic_core"}
 # The code that only runs with an extra, and what it may import besides the base.
 EXTRAS = {
+    "src/lenscheck/cases/readers/parquet_file.py": {"pyarrow"},
+    "src/lenscheck/cases/readers/xlsx_file.py": {"openpyxl"},
     "src/lenscheck/judges/ocr/": {"rapidocr"},
     "src/lenscheck/strands/": {"strands", "strands_evals"},
     "infra/": {"aws_cdk", "constructs", "jsii", "ministack", "uv"},

@@ -1,30 +1,33 @@
 """Turns an uploaded case file into one message per case."""
 
-import json
-import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import closing
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
+from shlex import quote
 from typing import Any
 from urllib.parse import unquote_plus
 
 from aws_lambda_powertools.utilities.data_classes import S3Event, S3EventBridgeNotificationEvent
 from botocore.exceptions import ClientError
 
-from lenscheck.cases import BadRow, Case, CaseFile, check_size, is_case_file
+from lenscheck.cases import BadRow, Case, CaseFile, is_case_file, parse_json
+from lenscheck.cases.download import copy_object
+from lenscheck.cases.files import FORMATS
+from lenscheck.cases.readers import READERS, TABLE_READERS
 from lenscheck.cloud.deployment import INBOX
-from lenscheck.cloud.messages import message_for
+from lenscheck.cloud.messages import message_for, unwrap_sns
 from lenscheck.cloud.queues import batches, send_batch
 from lenscheck.engine.parallel import in_order
-from lenscheck.errors import CaseError
+from lenscheck.errors import CaseError, SetupError
 from lenscheck.monitoring.metrics import emit
 from lenscheck.results import bad_row_result
+from lenscheck.stores.bucket import case_text
 from lenscheck.text.hashing import digest
 from lenscheck_functions.environment import Environment, logger
 
 WORKERS = 16
+LARGEST_WAITING_CHARACTERS = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -39,19 +42,35 @@ class UploadedFile:
 
 
 def uploaded_files(body: str) -> list[UploadedFile]:
-    """Returns the case files named in an S3 notification or an EventBridge event. An s3:TestEvent has none."""
-    event = json.loads(body)
-    if event.get("detail-type") == "Object Created":
+    """Returns the case files named in an S3 notification or an EventBridge event, which SNS may have wrapped.
+
+    Any other message is refused, and so reaches the dead-letter queue and its alarm.
+    """
+    event = parse_json(unwrap_sns(body))
+    try:
+        files = _created_files(event)
+    except (KeyError, TypeError, AttributeError):
+        raise SetupError(
+            "a message on the intake queue is not an S3 event; send cases to the case queue, "
+            f"or upload a file of them under {INBOX}"
+        ) from None
+    return [file for file in files if is_case_file(file.key)]
+
+
+def _created_files(event: Any) -> list[UploadedFile]:
+    if event.get("Event") == "s3:TestEvent":
+        return []
+    if event.get("detail-type", "").startswith("Object "):
         # EventBridge does not encode the key, and a notification does.
         detail = S3EventBridgeNotificationEvent(event).detail
-        files = [UploadedFile(detail.bucket.name, detail.object["key"], detail.object.get("version-id"))]
-    else:
-        files = [
-            UploadedFile(one.s3.bucket.name, unquote_plus(one.s3.get_object["key"]), one.s3.get_object.version_id)
-            for one in S3Event({"Records": [], **event}).records
-            if "ObjectCreated" in one.event_name
-        ]
-    return [file for file in files if is_case_file(file.key)]
+        file = UploadedFile(detail.bucket.name, detail.object["key"], detail.object.get("version-id"))
+        return [file] if event["detail-type"] == "Object Created" else []
+    records = [(one.event_name, one.s3) for one in S3Event(event).records]
+    return [
+        UploadedFile(s3.bucket.name, unquote_plus(s3.get_object["key"]), s3.get_object.version_id)
+        for name, s3 in records
+        if "ObjectCreated" in name
+    ]
 
 
 def ingest(file: UploadedFile, env: Environment) -> None:
@@ -59,8 +78,15 @@ def ingest(file: UploadedFile, env: Environment) -> None:
         return  # an EventBridge rule on the whole bucket also reports the cases that lenscheck itself stores
     new_errors: list[str] = []
 
-    def body_for(case: Case | BadRow) -> str | None:
-        if isinstance(case, Case):
+    def serialised(case: Case | BadRow) -> str | BadRow:
+        """Many cases wait for a worker at once, so they wait as text, and a large one as a pointer."""
+        if isinstance(case, BadRow):
+            return case
+        text = case_text(case)
+        return text if len(text) <= LARGEST_WAITING_CHARACTERS else message_for(text, env.cases)
+
+    def body_for(case: str | BadRow) -> str | None:
+        if isinstance(case, str):
             return message_for(case, env.cases)
         if env.writer.write(bad_row_result(case, env.settings.model), digest(case.source)):
             new_errors.append(case.source)
@@ -71,7 +97,7 @@ def ingest(file: UploadedFile, env: Environment) -> None:
         return len(batch)
 
     try:
-        bodies = filter(None, in_order(body_for, _rows(file, env), WORKERS))
+        bodies = filter(None, in_order(body_for, map(serialised, _rows(file, env)), WORKERS))
         cases = sum(in_order(send, batches(bodies), WORKERS))
     finally:
         # Even on failure, because the retry finds these errors stored and does not count them.
@@ -84,6 +110,7 @@ def _rows(file: UploadedFile, env: Environment) -> Iterator[Case | BadRow]:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "cases")
         try:
+            _check_format(file)
             _download(file, path, env)
             cases = CaseFile(path, file.uri)
         except CaseError as error:
@@ -92,13 +119,19 @@ def _rows(file: UploadedFile, env: Environment) -> Iterator[Case | BadRow]:
         yield from cases
 
 
+def _check_format(file: UploadedFile) -> None:
+    if (suffix := PurePosixPath(file.key).suffix.lower()) in READERS:
+        return
+    remedy = f"unpack it or save it as {FORMATS}, and send that with `lenscheck submit FILE`"
+    if suffix in TABLE_READERS:
+        remedy = f"send it with `lenscheck submit {quote(file.uri)}`, or upload it as .csv or .jsonl"
+    raise CaseError(f"{file.uri}: an uploaded {suffix} file is not read; {remedy}")
+
+
 def _download(file: UploadedFile, path: Path, env: Environment) -> None:
     version: dict[str, Any] = {"VersionId": file.version} if file.version not in (None, "null") else {}
     try:
-        stored = env.cases.s3.get_object(Bucket=file.bucket, Key=file.key, **version)
-        with closing(stored["Body"]) as body, path.open("wb") as copy:
-            check_size(stored["ContentLength"])
-            shutil.copyfileobj(body, copy)
+        copy_object(env.cases.s3, path, Bucket=file.bucket, Key=file.key, **version)
     except CaseError as error:
         raise CaseError(f"{file.uri}: {error}") from None
     except ClientError as error:

@@ -5,6 +5,7 @@ import json
 import os
 import random
 import sys
+import tracemalloc
 
 import pytest
 from hypothesis import given
@@ -74,6 +75,11 @@ def test_any_case_survives_each_format_and_encoding(read, kind, texts, encoding,
         ("utf_8", WESTERN + NOISY),
         ("utf_16", WESTERN + NOISY),
         ("cp1252", WESTERN),
+        ("utf_16_le", WESTERN),
+        ("cp1250", ["Łączna kwota wynosi 84 zł"]),
+        ("cp1251", ["Итого 84,20 руб."]),  # noqa: RUF001
+        ("cp1253", ["Σύνολο πληρωμής 84"]),
+        ("cp874", ["ยอดรวมคือ 84 บาท"]),
         ("cp932", ["合計金額は840円です", "領収書の日付は六月です"]),
         ("gb18030", ["这张图表显示销售额上升"]),
         ("cp949", ["합계는 8420원입니다", "영수증의 날짜는 유월입니다"]),
@@ -157,7 +163,16 @@ def test_json_holds_a_case_a_list_or_an_experiment(read, document):
         ("json", "\n\n[\n{,}]", "line 4, column 2"),
         ("json", "{}\n{}\n", r"one per line in a \.jsonl file"),
         ("jsonl", "[\n{}\n]", r"end its name in \.json"),
-        ("xlsx", "PK", "not a case file"),
+        ("xls", "PK", "not a case file"),
+        ("xlsx", "PK", "cannot be read as a workbook"),
+        ("parquet", "PAR1", "cannot be read as Parquet"),
+        ("json", '[{"a": 1}', "closing bracket at line 1, column 10"),
+        ("json", '[{"a": "1}]', "Unterminated string"),
+        ("json", '[{}, {"é": 1 2}]', "line 1, column 14"),
+        ("json", "[{},]", "Expecting value"),
+        ("json", "[{}}", "Mismatched bracket"),
+        ("json", '{"cases": [{}] "a": 1}', "Extra data"),
+        ("json", '{"image": {"0": "a"}, "response": {"1": "b"}}', "do not list the same rows"),
     ],
 )
 def test_unusable_file_is_refused_with_the_cause(read, kind, text, message):
@@ -213,3 +228,50 @@ def test_file_whose_name_is_not_utf8_has_a_source_that_can_be_stored(tmp_path):
     (path := tmp_path / os.fsdecode(b"caf\xe9.jsonl")).write_text(json.dumps(ROW))
     (case,) = CaseFile(path)
     assert case.source.endswith("/caf\ufffd.jsonl#1")
+
+
+@pytest.mark.parametrize("column", ["label_id", "Label ID", "label_idx", "labels_count", "label_class_id", "label 2"])
+def test_column_that_describes_a_label_stays_in_metadata(read, column):
+    (case,) = read(written([ROW | {column: "7"}], "csv"), "csv")
+    assert (case.labels, case.metadata) == ({}, {column: "7"})
+
+
+@pytest.mark.parametrize("cell", ["['a.png', \"it's.png\"]", "['a.png'\n \"it's.png\"]", "('a.png', \"it's.png\")"])
+def test_list_and_dict_are_read_as_pandas_prints_them(read, cell):
+    (case,) = read(written([ROW | {"image": cell, "metadata": "{'ok': True, 'of': None}"}], "csv"), "csv")
+    assert [os.path.split(image)[1] for image in case.images] == ["a.png", "it's.png"]
+    assert case.metadata == {"ok": True, "of": None}
+
+
+def test_strands_case_made_only_of_objects_is_one_case(read):
+    row = {"input": {"media": "a.png", "instruction": "Total?"}, "actual_output": {"total": 5}, "metadata": {"a": 1}}
+    assert [case.response for case in read(json.dumps(row), "json")] == [{"total": 5}]
+
+
+@pytest.mark.parametrize("kind", ["json", "jsonl"])
+@pytest.mark.parametrize(
+    ("item", "count", "cause"),
+    [(0, 1_000_001, "over 1,000,000 values"), ("é" * 100_000, 101, "besides inline images")],
+    ids=["values", "text"],
+)
+def test_row_over_a_limit_is_refused_alone(read, kind, item, count, cause):
+    bad, good = read(written([ROW | {"metadata": {"a": [item] * count}}, ROW], kind).replace("\n  ", ""), kind)
+    assert cause in bad.reason
+    assert good.response == "5"
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+def test_inline_image_does_not_count_towards_the_size_of_a_row(read, kind):
+    image = "data:image/png;base64," + "A" * limits.MAX_ROW_CHARACTERS
+    (case,) = read(written([ROW | {"image": image, "response": "😀"}], kind), kind)
+    assert case.images == (image,)
+
+
+def test_json_list_is_parsed_one_case_at_a_time(tmp_path):
+    (path := tmp_path / "cases.json").write_text(json.dumps([ROW | {"metadata": {"a": [{}] * 300}}] * 100))
+    tracemalloc.start()
+    try:
+        assert len(CaseFile(path)) == 100
+        assert tracemalloc.get_traced_memory()[1] < 1_800_000
+    finally:
+        tracemalloc.stop()

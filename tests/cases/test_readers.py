@@ -6,7 +6,7 @@ from lenscheck.errors import CaseError
 
 
 class BinaryReader:
-    def __init__(self, name):
+    def __init__(self, name, columns):
         pass
 
     def read(self, stream):

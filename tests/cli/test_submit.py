@@ -1,5 +1,7 @@
 import json
 
+import pandas
+
 from tests.pipeline import png
 
 ROW = {"id": "a", "image": "año #1.png", "instruction": "Total?", "response": "84.20", "rubrics": ["faithfulness"]}
@@ -57,3 +59,14 @@ def test_unreadable_file_is_refused_before_anything_is_uploaded(pipeline, tmp_pa
     assert ran.code == 2
     assert "line 2" in ran.err
     assert pipeline.calls == []
+
+
+def test_parquet_file_in_another_bucket_is_submitted_with_its_images(pipeline):
+    pipeline.s3.create_bucket(Bucket=(other := f"{pipeline.bucket}-other"))
+    row = {"file": "a.png", "instruction": "Total?", "answer": "84.20"}
+    pipeline.s3.put_object(Bucket=other, Key="set/cases.parquet", Body=pandas.DataFrame([row]).to_parquet())
+    pipeline.s3.put_object(Bucket=other, Key="set/a.png", Body=png("red"))
+    ran = pipeline.cli("submit", f"s3://{other}/set/cases.parquet", "--column=image=file", "--column=response=answer")
+    assert ran.code == 0
+    pipeline.drain()
+    assert {(call.images[0], call.response) for call in pipeline.bedrock.calls} == {(png("red"), "84.20")}

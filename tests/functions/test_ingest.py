@@ -84,3 +84,28 @@ def test_denied_access_is_a_deployment_fault_and_the_file_is_kept(pipeline, acti
     pipeline.refused[action] = "AccessDenied"
     assert len(pipeline.ingest()) == 1
     assert pipeline.metric("DeploymentFaults") == [1]
+
+
+def test_case_file_that_ingest_does_not_read_is_an_error_with_the_remedy(pipeline):
+    names = ["a.XLSX", "a.xls", "a.parquet", "a.ods", "a.jsonl.gz", "a.zip", "a.yaml", "a.csv.txt"]
+    for name in [*names, "~$a.xlsx", "a.pdf", "a.json.png"]:
+        pipeline.put(f"inbox/{name}", b"x")
+    pipeline.drain()
+    errors = pipeline.results(errors=True)
+    assert sorted(error.case_id for error in errors) == sorted(f"inbox/{name}" for name in names)
+    assert all("`lenscheck submit " in error.reason for error in errors)
+
+
+def test_event_inside_an_sns_envelope_is_unwrapped(pipeline):
+    pipeline.upload("inbox/cases.jsonl", pipeline.case())
+    [event] = pipeline.take(pipeline.intake_queue_url)
+    envelope = {"Type": "Notification", "TopicArn": "arn:aws:sns:us-east-1:123456789012:uploads", "Message": event}
+    pipeline.send(envelope, queue_url=pipeline.intake_queue_url)
+    assert pipeline.ingest() == []
+    assert len(pipeline.take(pipeline.queue_url)) == 1
+
+
+def test_json_that_is_no_s3_event_is_kept_and_reported(pipeline):
+    bodies = [{}, pipeline.case(), {"detail-type": "Scheduled Event"}, {"Records": [{"eventName": "INSERT"}]}, "[]"]
+    pipeline.send(*bodies, queue_url=pipeline.intake_queue_url)
+    assert len(pipeline.ingest()) == sum(pipeline.metric("DeploymentFaults")) == len(bodies)

@@ -10,7 +10,7 @@ from pathlib import Path
 from PIL import Image
 
 from lenscheck.cases import Case, as_text
-from lenscheck.cases.readers.csv_file import GUARDED
+from lenscheck.cases.readers.sheet import GUARDED
 from lenscheck.errors import CaseError, LenscheckError, SetupError
 from lenscheck.media import ImageFile
 from lenscheck.results import Result

@@ -1,12 +1,13 @@
-"""Cases as a Python caller gives them: a file, a case, a mapping, or several."""
+"""Cases as a Python caller gives them: a file, a case, a mapping, several of those, or a DataFrame."""
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from lenscheck.cases.case import Case
+from lenscheck.cases.columns import Columns
 from lenscheck.cases.files import CaseFile
+from lenscheck.cases.frames import frame_rows, is_frame
 from lenscheck.cases.rows import STRANDS_NAMES, BadRow, case_or_bad_row, field_name
 
 Cases = str | os.PathLike[str] | Case | Mapping[str, Any] | Iterable[Case | Mapping[str, Any]]
@@ -27,11 +28,18 @@ class InputRow(NamedTuple):
         return case_or_bad_row(fields, self.folder, self.source)
 
 
-def input_rows(cases: Cases) -> Iterator[InputRow]:
+def input_rows(cases: Cases, columns: Mapping[str, str] | None = None) -> Iterator[InputRow]:
     if isinstance(cases, str | os.PathLike):
-        yield from (InputRow(*row) for row in CaseFile(Path(cases)).rows_with_source())
+        yield from (InputRow(*row) for row in CaseFile(cases, columns=columns).rows_with_source())
         return
-    for number, case in enumerate([cases] if isinstance(cases, Case | Mapping) else cases, 1):
+    given: Iterable[Any] = [cases] if isinstance(cases, Case | Mapping) else cases
+    if is_frame(cases):
+        given = frame_rows(cases)
+    if columns:
+        renamer = Columns(columns)
+        given = list(map(renamer.rename, given))  # all at once, so that a mistyped column costs nothing
+        renamer.check_found()
+    for number, case in enumerate(given, 1):
         fields: Any = case
         if isinstance(case, Case):
             fields = {name: getattr(case, name) for name in ("id", *case.model_fields_set - {"source"})}

@@ -32,6 +32,7 @@ def calibrate(
     workers: options.Workers = 8,
     no_cache: options.NoCache = False,
     config: options.Config = None,
+    column: options.Column = None,
 ) -> None:
     """Measure how well the judge agrees with people's labels.
 
@@ -49,8 +50,8 @@ def calibrate(
 
     settings, only = with_rubric_files(load_settings(config, model=model, mode=mode), rubric or [])
     judges = candidate_judges(settings, variant or [])
-    _check_outputs(file, save, plot)
-    labelled = read_labels(CaseFile(file), settings, only)
+    _check_outputs(Path(file), save, plot)
+    labelled = read_labels(CaseFile(file, columns=options.columns(column)), settings, only)
     for problem in labelled.problems[:PROBLEMS_SHOWN]:
         say(f"Not used: {problem}")
     if (more := len(labelled.problems) - PROBLEMS_SHOWN) > 0:

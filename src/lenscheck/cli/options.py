@@ -6,6 +6,8 @@ from typing import Annotated
 
 import typer
 
+from lenscheck.errors import SetupError
+
 DEFAULT_STACK = "Lenscheck"
 
 
@@ -22,7 +24,16 @@ Config = Annotated[Path | None, typer.Option(metavar="FILE", help="Settings to r
 Stack = Annotated[str, typer.Option(metavar="NAME", help="The CloudFormation stack.")]
 Local = Annotated[Path | None, typer.Option(metavar="DIR", help="Use the local stack whose state is in DIR.")]
 Model = Annotated[str | None, typer.Option(metavar="ID", help="Bedrock model id or profile ARN, or ocr.")]
-File = Annotated[Path, typer.Argument(metavar="FILE", help="Cases, as .json, .jsonl or .csv.", show_default=False)]
+File = Annotated[
+    str,  # as a Path, "s3://" would lose a slash
+    typer.Argument(
+        metavar="FILE", help="Cases, as .json, .jsonl, .csv, .xlsx or .parquet: a path or s3://…", show_default=False
+    ),
+]
+Column = Annotated[
+    list[str] | None,
+    typer.Option(metavar="FIELD=COLUMN", help="Read a field from this column, as in response=answer. Repeatable."),
+]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, one result per line.")]
 Agent = Annotated[str | None, typer.Option(metavar="NAME", help="Only this agent.")]
 Since = Annotated[
@@ -43,6 +54,18 @@ Estimate = Annotated[bool, typer.Option("--estimate", help="Print the estimated 
 Calibration = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Also correct pass rates, using a file from `calibrate --save`.")
 ]
+
+
+def columns(pairs: list[str] | None) -> dict[str, str]:
+    """Parses the values of --column."""
+    chosen: dict[str, str] = {}
+    for pair in pairs or []:
+        field, _, column = (part.strip() for part in pair.partition("="))
+        if not field or not column:
+            raise SetupError(f'--column "{pair}" is not FIELD=COLUMN; write it as in response=answer')
+        if chosen.setdefault(field, column) != column:
+            raise SetupError(f'--column is given twice for "{field}"; remove one')
+    return chosen
 
 
 def naming(stack: str, local: Path | None) -> str:

@@ -23,6 +23,7 @@ def report(
     calibration: options.Calibration = None,
     stack: options.Stack = options.DEFAULT_STACK,
     local: options.Local = None,
+    column: options.Column = None,
 ) -> None:
     """Write an HTML report, with each failure beside its image.
 
@@ -46,7 +47,7 @@ def report(
     query = ResultQuery(agent=agent, rubric=rubric, since=parse_since(since))
     if file and output.resolve() == file.resolve():
         raise SetupError(f"--output would overwrite the results in {file}; name another file")
-    store = open_store(stack, local, file)
+    store = open_store(stack, local, file, options.columns(column))
     results = results_for_report(store, query)
 
     scope = ", ".join(filter(None, (store.name, agent, rubric, since and f"since {since}")))

@@ -23,6 +23,7 @@ def run(
     estimate: options.Estimate = False,
     no_cache: options.NoCache = False,
     config: options.Config = None,
+    column: options.Column = None,
 ) -> None:
     """Judge a file of cases on this machine, without a deployment.
 
@@ -42,7 +43,7 @@ def run(
 
     settings = load_settings(config, model=model, rubrics=rubric, mode=mode)
     gates = [Gate.parse(text) for text in fail_under or []]
-    cases = CaseFile(file)
+    cases = CaseFile(file, columns=options.columns(column))
     check_gates_apply(gates, settings.rubrics, None if rubric else cases)
     if estimate:
         price = estimate_price(settings, cases, use_cache=not no_cache, only_configured=bool(rubric))

@@ -9,9 +9,11 @@ from lenscheck.stores.file import FileStore
 from lenscheck.stores.store import ResultStore
 
 
-def open_store(stack: str, local: Path | None, file: Path | None = None) -> ResultStore:
+def open_store(
+    stack: str, local: Path | None, file: Path | None = None, columns: dict[str, str] | None = None
+) -> ResultStore:
     if file is None:
         return Deployment.find(stack, local).store
     if local or stack != DEFAULT_STACK:
         raise SetupError("both a file and a deployment are given; leave out the file, or --stack and --local")
-    return FileStore(file)
+    return FileStore(file, columns)

@@ -4,7 +4,12 @@ from lenscheck.cli import options
 from lenscheck.cli.terminal import say, write_line
 
 
-def submit(file: options.File, stack: options.Stack = options.DEFAULT_STACK, local: options.Local = None) -> None:
+def submit(
+    file: options.File,
+    stack: options.Stack = options.DEFAULT_STACK,
+    local: options.Local = None,
+    column: options.Column = None,
+) -> None:
     """Upload cases and their images to a deployment.
 
     Exits 3 if some rows cannot be read; the others are still judged.
@@ -13,7 +18,12 @@ def submit(file: options.File, stack: options.Stack = options.DEFAULT_STACK, loc
     from lenscheck.cloud.deployment import Deployment
     from lenscheck.cloud.submit import upload
 
-    done = upload(file, Deployment.find(stack, local), lambda rows, total: with_progress(rows, total, "Uploading"))
+    done = upload(
+        file,
+        Deployment.find(stack, local),
+        lambda rows, total: with_progress(rows, total, "Uploading"),
+        options.columns(column),
+    )
     for row in done.bad_rows[:20]:
         say(row.reason)
     write_line(done.uri)

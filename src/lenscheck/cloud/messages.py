@@ -8,7 +8,7 @@ from typing import Any
 from lenscheck.cases import BadRow, Case, case_or_bad_row, parse_json
 from lenscheck.errors import CaseError
 from lenscheck.results import timestamp
-from lenscheck.stores.bucket import CaseBucket, case_text
+from lenscheck.stores.bucket import CaseBucket
 
 LARGEST_INLINE_BYTES = 64_000
 
@@ -22,9 +22,8 @@ class Delivery:
     retry_before: str = ""
 
 
-def message_for(case: Case, cases: CaseBucket) -> str:
-    """A case that is too large for a message is stored, and sent as a pointer."""
-    text = case_text(case)
+def message_for(text: str, cases: CaseBucket) -> str:
+    """`text` is from `case_text`. A case that is too large for a message is stored, and sent as a pointer."""
     return text if len(text) <= LARGEST_INLINE_BYTES else pointer(cases.keep(text))
 
 

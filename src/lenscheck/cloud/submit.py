@@ -2,8 +2,9 @@
 
 import hashlib
 import json
+import re
 import tempfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
@@ -28,11 +29,17 @@ class Upload:
 
 
 def upload(
-    file: Path, deployment: Deployment, progress: Callable[[CasesOrBadRows, int], CasesOrBadRows] = lambda rows, _: rows
+    file: str | Path,
+    deployment: Deployment,
+    progress: Callable[[CasesOrBadRows, int], CasesOrBadRows] = lambda rows, _: rows,
+    columns: Mapping[str, str] | None = None,
 ) -> Upload:
     """Uploads the images first, named by their content, so a later upload never changes an earlier case's image."""
-    cases = CaseFile(Path(file))
     s3 = deployment.client("s3")
+    cases = CaseFile(file, columns=columns, s3=s3)
+    # The deployment may have no access to the bucket that the file is in.
+    bucket = re.match(r"s3://[^/]+/", str(file))
+    copied = (bucket[0],) if bucket and bucket[0] != f"s3://{deployment.bucket}/" else ()
     fetcher = ImageFetcher(lambda: s3)
 
     @lru_cache(maxsize=10_000)
@@ -47,7 +54,12 @@ def upload(
             return case
         try:
             return case.model_copy(
-                update={"image": [one if URL.match(one) else upload_image(one) for one in case.images]}
+                update={
+                    "image": [
+                        one if URL.match(one) and not one.startswith(copied) else upload_image(one)
+                        for one in case.images
+                    ]
+                }
             )
         except CaseError as error:
             return BadRow(f"{place_of(case.source or '')}: {error}", case.source or "", case.id, case.agent)

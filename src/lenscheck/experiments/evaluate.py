@@ -1,6 +1,6 @@
 """The Python entry point."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from lenscheck.cases.inputs import Cases, input_rows
@@ -19,13 +19,15 @@ def evaluate(
     workers: int = DEFAULT_WORKERS,
     cache: bool = True,
     config: str | Path | None = None,
+    columns: Mapping[str, str] | None = None,
 ) -> list[Result]:
-    """Judges a case, several cases or a case file, and gives one result for each case and rubric, in order.
+    """Judges a case, several cases, a DataFrame or a case file, and gives one result per case and rubric, in order.
 
+    `columns` names the column that holds a field, as in {"response": "answer"}.
     A case that repeats an earlier one, id and content, adds none. A case that cannot be judged gives results whose
     status is "error". Unusable settings, credentials or files raise LenscheckError.
     """
     settings = load_settings(config, rubrics=rubrics, model=model, mode=mode)
     with Runner(settings, workers=workers, use_cache=cache, only_configured=bool(rubrics)) as runner:
-        judged = runner.judge_all(row.case() for row in input_rows(cases))
+        judged = runner.judge_all(row.case() for row in input_rows(cases, columns))
         return [result for results in judged for result in results]

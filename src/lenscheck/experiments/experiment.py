@@ -3,7 +3,7 @@
 import asyncio
 import inspect
 import traceback
-from collections.abc import AsyncIterator, Callable, Coroutine, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from contextvars import copy_context
@@ -42,11 +42,12 @@ class Experiment:
         workers: int = DEFAULT_WORKERS,
         cache: bool = True,
         config: str | Path | None = None,
+        columns: Mapping[str, str] | None = None,
     ) -> None:
         """The arguments are those of `evaluate`, but a case needs no response if a task will give one."""
         check_workers(workers)
         self._settings = load_settings(config, rubrics=rubrics, model=model, mode=mode)
-        self._rows = list(input_rows(cases))
+        self._rows = list(input_rows(cases, columns))
         self._workers = workers
         self._use_cache = cache
         self._only_configured = bool(rubrics)

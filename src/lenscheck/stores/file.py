@@ -1,7 +1,7 @@
 """Results in a JSON Lines file, as `run --json` and `Report.save` write it. Their cases may be in PATH.cases."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from lenscheck.cases import Case, case_or_bad_row, parse_json
@@ -16,11 +16,11 @@ from lenscheck.stores.store import ResultKey, ResultSummary
 class FileStore(LocalCases):
     """A `ResultStore` that reads its file once, when it is opened."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, columns: Mapping[str, str] | None = None) -> None:
         results = sorted(read_results(path), key=lambda result: result.judged_at, reverse=True)
         if not results:
             raise CaseError(f"{path} holds no results; save the output of `lenscheck run FILE --json` in it")
-        super().__init__(read_saved_cases(path))
+        super().__init__(read_saved_cases(path), columns)
         self.name = path.name
         self._results: dict[ResultKey, Result] = {(str(number),): result for number, result in enumerate(results)}
 

@@ -1,7 +1,7 @@
 """Finds the cases of results that were judged on this machine."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -20,8 +20,9 @@ class LocalCases:
 
     verifies_text = False
 
-    def __init__(self, cases: Iterable[Case] = ()) -> None:
-        """`cases` are as they were judged, responses included."""
+    def __init__(self, cases: Iterable[Case] = (), columns: Mapping[str, str] | None = None) -> None:
+        """`cases` are as they were judged, responses included. `columns` are those that a file was read with."""
+        self._columns = columns
         self._given = _CaseIndex(cases, "the cases given")
         self._files: dict[str, _CaseIndex | str] = {}  # a string says why the file cannot be read
         self._image_hashes: dict[str, str] = {}
@@ -54,12 +55,12 @@ class LocalCases:
     def _source_file(self, result: Result) -> "_CaseIndex":
         if not result.source:
             raise CaseError("the result does not say where it came from")
-        if result.source.startswith("s3://"):
+        if result.source.startswith("s3://") and "#" not in result.source:
             raise CaseError("it is stored in a deployment; run `lenscheck report` without a file")
         name = result.source.rpartition("#")[0] or result.source
         with self._lock:
             if name not in self._files:
-                self._files[name] = _index_file(Path(name))
+                self._files[name] = _index_file(name, self._columns)
         if isinstance(index := self._files[name], str):
             raise CaseError(index)
         return index
@@ -96,10 +97,12 @@ class _CaseIndex:
         return sorted(cases, key=lambda case: (case.source != result.source, case.version != result.version))
 
 
-def _index_file(path: Path) -> _CaseIndex | str:
+def _index_file(file: str, columns: Mapping[str, str] | None) -> _CaseIndex | str:
     try:
-        return _CaseIndex(CaseFile(path), path.name) if path.is_file() else f"its file {path} is gone"
-    except (CaseError, OSError) as error:
+        if not file.startswith("s3://") and not Path(file).is_file():
+            return f"its file {file} is gone"
+        return _CaseIndex(CaseFile(file, columns=columns), Path(file).name)
+    except (LenscheckError, OSError) as error:
         return str(error)
 
 

@@ -2,17 +2,12 @@
 
 import io
 import logging
-import math
 import tomllib
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TextIO
 
-from charset_normalizer import from_bytes
-
 from lenscheck.errors import CaseError, SetupError
-
-# What Windows, Excel and PowerShell write. Other code pages are left out, as they win wrong guesses on Western text.
-ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp932", "gb18030", "cp949", "cp950"]
 
 logger = logging.getLogger(__name__)
 
@@ -25,19 +20,24 @@ def bytes_of(path: Path) -> bytes:
 
 
 def encoding_of(data: bytes, name: str) -> str:
-    # "charset=" in a response says nothing of the file, and base64 or emoji look like noise but are text.
-    matches = from_bytes(data, cp_isolation=ENCODINGS, preemptive_behaviour=False, threshold=math.inf)
-    match = min(matches, key=lambda match: match.encoding != "utf_8", default=None)  # `best` can put UTF-8 second
-    if match is None:
+    """Valid UTF-8 is never guessed at, unless it starts with a zero byte as UTF-16 does."""
+    with suppress(UnicodeDecodeError):
+        if "\0" not in data.decode()[:2]:
+            return "utf_8_sig"
+    import chardet
+
+    era = chardet.EncodingEra.MODERN_WEB  # the rarer code pages win wrong guesses on short Western text
+    guess = chardet.detect(data, encoding_era=era, max_bytes=len(data), prefer_superset=True, compat_names=False)
+    if (encoding := guess["encoding"]) is None:
         raise CaseError("it is not text in one known encoding; check that it is whole, and save it as UTF-8")
-    if not match.encoding.startswith("utf"):  # a code page can only be guessed
+    if not encoding.startswith("utf"):  # a code page can only be guessed
         logger.warning(
             "%r is not valid UTF-8, and was read as %s. If its text looks wrong, check that it is whole and in one "
             "encoding, and save it as UTF-8.",
             name,
-            match.encoding,
+            encoding,
         )
-    return "utf_8_sig" if match.encoding == "utf_8" else match.encoding
+    return encoding
 
 
 def text_of(path: Path) -> TextIO:

@@ -1,53 +1,63 @@
 """Reads a CSV or TSV file, as spreadsheets save it."""
 
 import csv
-import json
-import re
 from collections import deque
 from collections.abc import Iterator
-from itertools import chain, islice, product
-from typing import Any, TextIO
+from itertools import islice, product
+from typing import TextIO
 
 from lenscheck.cases.readers.reader import Rows, TextReader
-from lenscheck.cases.rows import FIELDS, STRANDS_NAMES, field_name
+from lenscheck.cases.readers.sheet import LINES_ABOVE_HEADER, NO_HEADER, Records, find_header, sheet_rows
 from lenscheck.errors import CaseError
-from lenscheck.limits import MAX_CASE_FILE_BYTES
-from lenscheck.text.messages import quoted
+from lenscheck.limits import MAX_CASE_FILE_BYTES, MAX_CSV_ROW_CHARACTERS, MAX_VALUES_IN_ROW
 
-GUARDED = "_guarded"  # this column marks a sheet that lenscheck wrote, where a leading apostrophe only means text
 DELIMITERS = ",;\t|"
-LINES_ABOVE_HEADER = 20
+LONGEST_HEADER = 1_000_000
 MAX_REREADS = 100  # bounds the time spent on a file that is full of unmatched quotation marks
-NO_LABEL = ("", "-", "na", "n/a", "#n/a", "nan", "null")  # how people, Excel, R and pandas mark an empty cell
-NESTED_COLUMN = re.compile(r"(?:(label)s?[._:\s]+|(metadata)\.)(.+)", re.IGNORECASE)
 
 
 class CsvReader(TextReader):
     def parse(self, text: TextIO) -> Rows:
         """Numbers each row by the line that it starts on."""
         csv.field_size_limit(MAX_CASE_FILE_BYTES)  # a cell may hold a data URL
-        head = list(islice(text, LINES_ABOVE_HEADER + 1))
+        head = [line[:LONGEST_HEADER] for line in islice(_lines(text), LINES_ABOVE_HEADER + 1)]
         if not "".join(head).strip():
             return
-        above, delimiter = _find_header(head)
-        header = _read_header(head[above], delimiter)
-        for line, cells in _records(chain(head[above:], text), above + 1, delimiter):
-            try:
-                if isinstance(cells, CaseError):
-                    raise cells
-                if any(cell.strip() for cell in cells) and [cell.strip() for cell in cells] != header:
-                    yield line, _row(header, cells)
-            except CaseError as error:
-                yield line, error
+        ways = list(product(range(len(head)), DELIMITERS))
+        found = find_header((_cells(head[above], delimiter) for above, delimiter in ways), self._columns)
+        if found is None:
+            raise CaseError(NO_HEADER)
+        above, delimiter = ways[found]
+        text.seek(0)
+        records = _records(islice(_lines(text), above, None), above + 1, delimiter)
+        yield from sheet_rows(_cells(head[above], delimiter), records, self._columns)
 
 
-def _records(lines: Iterator[str], line: int, delimiter: str) -> Iterator[tuple[int, list[str] | CaseError]]:
+def _lines(text: TextIO) -> Iterator[str]:
+    for number, line in enumerate(iter(lambda: text.readline(MAX_CSV_ROW_CHARACTERS + 1), ""), 1):
+        if len(line) > MAX_CSV_ROW_CHARACTERS:
+            raise CaseError(
+                f"line {number} has over {MAX_CSV_ROW_CHARACTERS:,} characters, which is the limit; "
+                "give its images as files"
+            )
+        if len(line) > MAX_VALUES_IN_ROW and max(map(line.count, DELIMITERS)) > MAX_VALUES_IN_ROW:
+            raise CaseError(f"line {number} has over {MAX_VALUES_IN_ROW:,} values, which is the limit; split it")
+        yield line
+
+
+def _records(lines: Iterator[str], line: int, delimiter: str) -> Records:
     """An unmatched quotation mark swallows the lines below it, so those are read again."""
     again: deque[str] = deque()
     taken: list[str] = []
+    characters = values = 0
 
     def take() -> str:
+        nonlocal characters, values
         taken.append(again.popleft() if again else next(lines))
+        characters += len(taken[-1])
+        values += 1 + taken[-1].count(delimiter)
+        if len(taken) > 1 and (characters > MAX_CSV_ROW_CHARACTERS or values > MAX_VALUES_IN_ROW):
+            raise csv.Error
         return taken[-1]
 
     rereads = 0
@@ -68,73 +78,8 @@ def _records(lines: Iterator[str], line: int, delimiter: str) -> Iterator[tuple[
             yield line, cells
             line += len(taken)
         taken.clear()
+        characters = values = 0
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
-    return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])]
-
-
-def _find_header(head: list[str]) -> tuple[int, str]:
-    # A title such as "Agent,Version" names two fields, so a line that names three is looked for first.
-    for least, (number, line), delimiter in product((3, 2), enumerate(head), DELIMITERS):
-        if len({*map(field_name, _cells(line, delimiter))} & {*FIELDS, *STRANDS_NAMES}) >= least:
-            return number, delimiter
-    raise CaseError("it has no header row; start it with the columns image, instruction and response, as UTF-8 CSV")
-
-
-def _read_header(line: str, delimiter: str) -> list[str]:
-    header = _cells(line, delimiter)
-    seen = set()
-    for name in filter(None, map(field_name, header)):
-        if name in seen:
-            raise CaseError(f"it has two columns named {quoted(name)}; rename or remove one")
-        seen.add(name)
-    return header
-
-
-def _row(header: list[str], cells: list[str]) -> dict[str, Any]:
-    if any(cell.strip() for cell in cells[len(header) :]):
-        raise CaseError(
-            f"it has {len(cells)} cells under {len(header)} columns; put quotes around a cell that holds the separator"
-        )
-    row: dict[str, Any] = {}
-    nested: dict[str, dict[str, Any]] = {}
-    for number, (column, cell) in enumerate(zip(header, cells, strict=False), 1):
-        if column == GUARDED:
-            continue
-        cell = cell.replace("\r\n", "\n").removeprefix("'" if GUARDED in header else "")
-        if not (inner := NESTED_COLUMN.fullmatch(column)):
-            row[column or f"column {number}"] = _value(field_name(column), cell)
-        elif inner[1] and (label := _label(cell)) is not None:
-            nested.setdefault("labels", {})[inner[3]] = label
-        elif inner[1] and not re.match(r"labels?[.:]", column, re.IGNORECASE):
-            row[column] = cell.strip()  # "label_source" and "Label notes" are columns of the user's own
-        elif cell.strip().casefold() not in (NO_LABEL if inner[1] else ("",)):
-            nested.setdefault("labels" if inner[1] else "metadata", {})[inner[3]] = cell
-    for name, values in nested.items():
-        column = next((column for column in row if field_name(column) == name), name)
-        row[column] = {**row[column], **values} if isinstance(row.get(column), dict) else values
-    return row
-
-
-def _label(cell: str) -> float | None:
-    word = cell.strip().casefold()
-    if word in ("pass", "yes", "y", "true", "fail", "no", "n", "false"):
-        return word in ("pass", "yes", "y", "true")
-    return float(word.replace(",", ".")) if re.fullmatch(r"\d+([.,]\d+)?", word) else None
-
-
-def _value(name: str, cell: str) -> Any:
-    name = STRANDS_NAMES.get(name, name)
-    if name in ("instruction", "context", "response", "reference"):
-        return cell
-    cell = cell.strip()
-    structured = name in ("rubrics", "labels", "metadata") and cell.startswith(("[", "{"))
-    if structured or (name == "image" and cell.startswith(('["', "['"))):
-        try:
-            return json.loads(cell)
-        except (ValueError, RecursionError):
-            raise CaseError(f'"{name}" is not valid JSON: {quoted(cell)}; use double quotes inside it') from None
-    if name == "rubrics":
-        return [rubric.strip() for rubric in re.split(r"[,;|\n]", cell) if rubric.strip()]
-    return cell
+    return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])

@@ -1,0 +1,104 @@
+"""Finds the parts of a JSON document without parsing it, so that only one case at a time is in memory."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple, TextIO
+
+from lenscheck import limits
+from lenscheck.cases.parse import TOO_MANY_VALUES, invalid_json, oversized_row, parse_json
+from lenscheck.errors import CaseError
+
+STRING = rb'"(?:[^"\\]++|\\.)*+"'
+NEXT_MARK = re.compile(rb'(?:[^"\[\]{},]++|%b)*+([\[\]{},])' % STRING, re.DOTALL)
+NEXT_BRACKET = re.compile(rb'(?:[^"\[\]{}]++|%b)*+([\[\]{}])' % STRING, re.DOTALL)
+KEY = re.compile(rb"\s*+(%b)\s*+:" % STRING, re.DOTALL)
+SPACE = re.compile(rb"\s*+")
+DEEPEST = 10_000  # a case that is less deep, but over the limit, is refused alone
+CHUNK = 1 << 20
+
+
+class Part(NamedTuple):
+    """A value in the document, from its first byte to the next separator. It has a key if it is in an object."""
+
+    start: int
+    end: int
+    key: str | None = None
+
+
+class JsonDocument:
+    def __init__(self, text: TextIO) -> None:
+        # Kept as UTF-8, because one emoji would make a string take four bytes for every character.
+        self._data = bytearray()
+        while chunk := text.read(CHUNK):
+            self._data += chunk.encode() if self._data else chunk.lstrip("\ufeff").encode()
+        self.root = Part(self._after_space(0), len(self._data))
+
+    def opening(self, part: Part) -> str:
+        """Returns "[" for a list, "{" for an object, and "" where there is no value."""
+        return chr(self._data[part.start]) if part.start < part.end else ""
+
+    def value(self, part: Part) -> Any:
+        """Returns a CaseError if the part is over a limit, and raises one if it is invalid."""
+        text = str(memoryview(self._data)[part.start : part.end], "utf-8")
+        if error := oversized_row(text):
+            return error
+        if isinstance(value := parse_json(text, lambda: self._place(part.start)), CaseError):
+            raise value
+        return value
+
+    def values(self, parts: Sequence[Part]) -> list[Any] | CaseError:
+        """Parses parts that are one row, and so share its limits."""
+        view = memoryview(self._data)
+        if error := oversized_row(b",".join(view[part.start : part.end] for part in parts).decode()):
+            return error
+        return [self.value(part) for part in parts]
+
+    def children(self, part: Part) -> Iterator[Part]:
+        """Yields the items of a list or the members of an object."""
+        closing = b"]" if self.opening(part) == "[" else b"}"
+        start = position = part.start + 1
+        depth = brackets = 0
+        while mark := (NEXT_BRACKET if depth else NEXT_MARK).match(self._data, position, part.end):
+            position = mark.end()
+            if mark[1] in b"[{":
+                depth, brackets = depth + 1, brackets + 1
+                if depth > DEEPEST:
+                    raise CaseError(f"it is nested over {limits.MAX_NESTING} levels deep; flatten it")
+                if closing == b"]" and brackets > limits.MAX_VALUES_IN_ROW:
+                    raise CaseError(f"the item at line {self._place(start)[0]}: {TOO_MANY_VALUES}")
+            elif depth:
+                depth -= 1
+            elif mark[1] == b",":
+                yield self._child(start, position - 1, closing)
+                start, brackets = position, 0
+            else:
+                if start > part.start + 1 or self._after_space(start) < position - 1:
+                    yield self._child(start, position - 1, closing)
+                if mark[1] != closing:
+                    raise self._invalid("Mismatched bracket", position - 1)
+                if (extra := self._after_space(position)) < part.end:
+                    raise self._invalid("Extra data", extra, several=part == self.root)
+                return
+        self.value(self._child(start, part.end, closing))  # the parser names the fault best, if it is in this child
+        raise self._invalid("Expecting a closing bracket", part.end)
+
+    def _child(self, start: int, end: int, closing: bytes) -> Part:
+        if closing == b"]":
+            return Part(self._after_space(start), end)
+        if not (key := KEY.match(self._data, start, end)):
+            raise self._invalid("Expecting a name in double quotes and a colon", self._after_space(start))
+        if isinstance(name := self.value(Part(*key.span(1))), CaseError):
+            raise name
+        return Part(self._after_space(key.end()), end, name)
+
+    def _after_space(self, position: int) -> int:
+        space = SPACE.match(self._data, position)
+        return space.end() if space else position
+
+    def _place(self, position: int) -> tuple[int, int]:
+        start = self._data.rfind(b"\n", 0, position) + 1
+        chunks = (self._data[at : min(at + CHUNK, position)] for at in range(start, position, CHUNK))
+        return self._data.count(b"\n", 0, start) + 1, sum(len(chunk.decode(errors="ignore")) for chunk in chunks) + 1
+
+    def _invalid(self, cause: str, position: int, *, several: bool = False) -> CaseError:
+        return invalid_json(cause, "line {}, column {}".format(*self._place(position)), several=several)

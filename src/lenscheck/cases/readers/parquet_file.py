@@ -1,0 +1,64 @@
+"""Reads a Parquet file, as pandas and Hugging Face Datasets write it."""
+
+from importlib.util import find_spec
+from typing import Any, BinaryIO
+
+from lenscheck.cases.columns import Columns
+from lenscheck.cases.readers.reader import Rows, check_count, check_expanded_size, missing_extra
+from lenscheck.cases.readers.sheet import check_names
+from lenscheck.errors import CaseError
+from lenscheck.text.messages import quoted
+
+BATCH_ROWS = 256
+BYTES_PER_VALUE = 8
+
+
+class ParquetReader:
+    def __init__(self, name: str, columns: Columns) -> None:
+        if not find_spec("pyarrow"):
+            raise missing_extra("Parquet")
+        self._columns = columns
+        self._checked = False
+
+    def read(self, stream: BinaryIO) -> Rows:
+        from pyarrow import ArrowException
+        from pyarrow.parquet import ParquetFile
+
+        try:
+            file = ParquetFile(stream)
+            if not self._checked:
+                check_names(file.schema_arrow.names)
+                _check_limits(stream, file.metadata)
+                self._checked = True
+            batches = file.iter_batches(BATCH_ROWS, use_threads=False)
+            rows = (row for batch in batches for row in batch.to_pylist(maps_as_pydicts="lossy"))
+            yield from enumerate(map(self._columns.rename, rows), 1)
+        except (ArrowException, OSError, ValueError, OverflowError) as error:
+            raise CaseError(f"it cannot be read as Parquet ({quoted(error, 200)}); export it again") from None
+
+
+def _check_limits(stream: BinaryIO, metadata: Any) -> None:
+    from pyarrow.parquet import ParquetFile
+
+    check_count(metadata.num_rows)
+    groups = [metadata.row_group(number) for number in range(metadata.num_row_groups)]
+    chunks = [group.column(number) for group in groups for number in range(group.num_columns)]
+    check_expanded_size(sum(chunk.total_uncompressed_size for chunk in chunks))
+    check_expanded_size(sum(chunk.num_values for chunk in chunks) * BYTES_PER_VALUE)
+    # A repeated value is stored once, so the sizes above say little of it. This reads it once too.
+    file = ParquetFile(stream, read_dictionary=list({chunk.path_in_schema for chunk in chunks}))
+    size = 0
+    for number in range(len(groups)):
+        table = file.read_row_group(number, use_threads=False)
+        size += sum(_expanded_size(array) for column in table.columns for array in column.chunks)
+        check_expanded_size(size)
+
+
+def _expanded_size(array: Any) -> int:
+    from pyarrow import compute, types
+
+    if types.is_dictionary(array.type):
+        return int(compute.sum(compute.binary_length(array.dictionary).take(array.indices)).as_py() or 0)
+    if types.is_struct(array.type):
+        return sum(map(_expanded_size, array.flatten()))
+    return _expanded_size(array.values) if hasattr(array, "values") else int(array.nbytes)

@@ -1,0 +1,134 @@
+"""Turns a header and rows of text cells into rows of a case, alike for CSV and for a workbook."""
+
+import ast
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import Any
+
+from lenscheck.cases.columns import Columns
+from lenscheck.cases.parse import LONG_STRING, TOO_MUCH_TEXT, oversized_row, parse_json
+from lenscheck.cases.readers.reader import Rows
+from lenscheck.cases.rows import STRANDS_NAMES, field_name
+from lenscheck.errors import CaseError
+from lenscheck.limits import MAX_COLUMNS, MAX_ROW_CHARACTERS
+from lenscheck.text.messages import quoted
+
+Records = Iterator[tuple[int, list[str] | CaseError]]
+
+GUARDED = "_guarded"  # this column marks a sheet that lenscheck wrote, where a leading apostrophe only means text
+LINES_ABOVE_HEADER = 20
+NO_HEADER = (
+    "it has no header row; start it with the columns image, instruction and response, "
+    "or name your own with --column FIELD=COLUMN"
+)
+NO_LABEL = ("", "-", "na", "n/a", "#n/a", "nan", "null")  # how people, Excel, R and pandas mark an empty cell
+NESTED_COLUMN = re.compile(r"(?:(label)s?[._:\s]+|(metadata)\.)(.+)", re.IGNORECASE)
+# "label_tone" is a rating for a rubric, but "label_id" and "Label count" describe a data set's own label.
+ABOUT_A_LABEL = re.compile(
+    r"labels?[_\s]+(\d+|(.*[_\s-])?(u?u?ids?|idx|index|int|key|code|no|nr|num|number|count|name|text|class|type|"
+    r"category|source|version|round|conf|confidence|prob|probability|weight|by|at|date|time|timestamp|len|length))",
+    re.IGNORECASE,
+)
+PYTHON_STRING = re.compile(r"""('(?:[^'\\]++|\\.)*+'?|"(?:[^"\\]++|\\.)*+"?)(\s+(?=['"]))?""", re.DOTALL)
+LONGEST_PYTHON_SYNTAX = 20_000  # outside its strings, Python's parser takes hundreds of bytes a character
+
+
+def find_header(candidates: Iterable[list[str]], columns: Columns) -> int | None:
+    """Returns the position of the header among the candidates."""
+    counts = [len(columns.known_names.intersection(map(field_name, cells[:MAX_COLUMNS]))) for cells in candidates]
+    # A title such as "Agent,Version" names two fields, so a line that names three is looked for first.
+    return next((place for least in (3, 2) for place, count in enumerate(counts) if count >= least), None)
+
+
+def sheet_rows(header: list[str], records: Records, columns: Columns) -> Rows:
+    """Skips blank rows and repeats of the header."""
+    header = [name.strip() for name in header]
+    check_names(header)
+    for number, cells in records:
+        try:
+            if isinstance(cells, CaseError):
+                raise cells
+            if any(cell.strip() for cell in cells) and [cell.strip() for cell in cells] != header:
+                yield number, _row(columns.rename(_by_column(header, cells)))
+        except CaseError as error:
+            yield number, error
+
+
+def check_names(names: list[str]) -> None:
+    if len(names) > MAX_COLUMNS:
+        raise CaseError(f"it has over {MAX_COLUMNS:,} columns, which is the limit; remove some")
+    seen = set()
+    for name in filter(None, map(field_name, names)):
+        if name in seen:
+            raise CaseError(f"it has two columns named {quoted(name)}; rename or remove one")
+        seen.add(name)
+
+
+def _by_column(header: list[str], cells: list[str]) -> dict[str, str]:
+    if any(cell.strip() for cell in cells[len(header) :]):
+        raise CaseError(
+            f"it has {len(cells)} cells under {len(header)} columns; put quotes around a cell that holds the separator"
+        )
+    if sum(len(cell) for cell in cells if len(cell) <= LONG_STRING or not cell.isascii()) > MAX_ROW_CHARACTERS:
+        raise CaseError(TOO_MUCH_TEXT)
+    guard = "'" if GUARDED in header else ""
+    return {
+        column or f"column {number}": cell.replace("\r\n", "\n").removeprefix(guard)
+        for number, (column, cell) in enumerate(zip(header, cells, strict=False), 1)
+        if column != GUARDED
+    }
+
+
+def _row(cells: dict[str, str]) -> dict[str, Any]:
+    row: dict[str, Any] = {}
+    nested: dict[str, dict[str, Any]] = {}
+    for column, cell in cells.items():
+        if not (inner := NESTED_COLUMN.fullmatch(column)) or ABOUT_A_LABEL.fullmatch(column[:200]):
+            row[column] = _value(field_name(column), cell)
+        elif inner[1] and (label := _label(cell)) is not None:
+            nested.setdefault("labels", {})[inner[3]] = label
+        elif inner[1] and not re.match(r"labels?[.:]", column, re.IGNORECASE):
+            row[column] = cell.strip()  # "label_source" and "Label notes" are columns of the user's own
+        elif cell.strip().casefold() not in (NO_LABEL if inner[1] else ("",)):
+            nested.setdefault("labels" if inner[1] else "metadata", {})[inner[3]] = cell
+    for name, values in nested.items():
+        column = next((column for column in row if field_name(column) == name), name)
+        row[column] = {**row[column], **values} if isinstance(row.get(column), dict) else values
+    return row
+
+
+def _label(cell: str) -> float | None:
+    word = cell.strip().casefold()
+    if word in ("pass", "yes", "y", "true", "fail", "no", "n", "false"):
+        return word in ("pass", "yes", "y", "true")
+    return float(word.replace(",", ".")) if re.fullmatch(r"\d+([.,]\d+)?", word) else None
+
+
+def _value(name: str, cell: str) -> Any:
+    name = STRANDS_NAMES.get(name, name)
+    if name in ("instruction", "context", "response", "reference"):
+        return cell
+    cell = cell.strip()
+    if name in ("rubrics", "labels", "metadata") and cell.startswith(("[", "{")):
+        return _structure(name, cell)
+    if name == "image" and re.match(r"""[\[({]+\s*["']""", cell):
+        return _structure(name, cell)
+    if name == "rubrics":
+        return [rubric.strip() for rubric in re.split(r"[,;|\n]", cell) if rubric.strip()]
+    return cell
+
+
+def _structure(name: str, cell: str) -> Any:
+    """Reads JSON, or the Python notation in which pandas writes a list, an array or a dict."""
+    if error := oversized_row(cell):
+        raise error
+    if not isinstance(value := parse_json(cell), CaseError):
+        return value
+    syntax = PYTHON_STRING.sub("'", cell, count=LONGEST_PYTHON_SYNTAX)
+    # An f-string could hide any amount of syntax.
+    if len(syntax) < LONGEST_PYTHON_SYNTAX and not re.search("[fFtT][rR]?'", syntax):
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            # NumPy puts no commas between items, and Python would join them into one.
+            return ast.literal_eval(PYTHON_STRING.sub(lambda string: string[1] + ("," if string[2] else ""), cell))
+    raise CaseError(f'"{name}" is not valid JSON: {quoted(cell)}; use double quotes inside it')

@@ -1,0 +1,131 @@
+import sys
+from datetime import date, datetime, time, timedelta
+from zipfile import ZIP_DEFLATED, ZipFile
+
+import pyarrow
+import pytest
+from openpyxl import Workbook
+from pyarrow.parquet import write_table
+
+from lenscheck import limits
+from lenscheck.cases import CaseFile
+from lenscheck.cases.values import image_source
+from lenscheck.errors import CaseError
+from tests.pipeline import png
+
+HEADER = ["image", "instruction", "response"]
+START = ["a.png", "Total?"]
+SHOWN = [
+    (7.0, "General", "7"),
+    (0.1 + 0.2, "General", "0.3"),
+    (84.2, "0.00", "84.20"),
+    (42, "00000", "00042"),
+    (0.155, "0.0%", "15.5%"),
+    (1234.5, "#,##0.00\\ [$€-407]", "1,234.50 €"),
+    (-5, '"$"#,##0_);\\("$"#,##0\\)', "($5)"),
+    (-5, "0;[Red]0", "-5"),
+    (1500, "0.00E+00", "1500"),
+    (1500, '#,##0,"k"', "1500"),
+    (True, "General", "TRUE"),
+    (date(2026, 1, 2), "dd/mm/yyyy", "2026-01-02"),
+    (datetime.fromisoformat("2026-01-02T09:30"), "m/d/yy h:mm", "2026-01-02 09:30:00"),
+    (time(9, 30), "h:mm", "09:30"),
+    (timedelta(hours=30), "[h]:mm:ss", "30:00:00"),
+    ("a_x000D_\nb", "@", "a\nb"),
+    (None, "General", ""),
+]
+
+
+def workbook(*sheets):
+    book = Workbook()
+    for number, rows in enumerate(sheets):
+        sheet = book.create_sheet(f"S{number}")
+        for row in rows:
+            sheet.append(row)
+    return book
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(book, *replacements):
+        """`replacements` change the saved XML into what other programs write."""
+        book.save(tmp_path / "saved.xlsx")
+        with ZipFile(tmp_path / "saved.xlsx") as saved, ZipFile(tmp_path / "cases.xlsx", "w", ZIP_DEFLATED) as copy:
+            for name in saved.namelist():
+                data = saved.read(name).replace(b" />", b"/>").replace(b"<v></v>", b"<v/>")
+                for old, new in replacements:
+                    data = data.replace(old, new)
+                copy.writestr(name, data)
+        return list(CaseFile(tmp_path / "cases.xlsx"))
+
+    return read
+
+
+def test_workbook_gives_the_same_cases_as_its_csv(read, tmp_path):
+    rows = [["Run 1"], [], [*HEADER, "version", "label.correctness", "n"], [], [*START, 5, 2.1, True, 3], START]
+    (tmp_path / "cases.csv").write_text(
+        "Run 1\n\nimage,instruction,response,version,label.correctness,n\n\na.png,Total?,5,2.1,TRUE,3\na.png,Total?,,,,"
+    )
+    cases = read(workbook([["Notes"]], rows), (b'ref="A1:F6"', b'ref="A1"'))
+    assert [case.to_row() for case in cases] == [case.to_row() for case in CaseFile(tmp_path / "cases.csv")]
+    assert [case.source[-2:] for case in cases] == ["#5", "#6"]
+
+
+def test_cell_is_read_as_it_is_shown(read):
+    book = workbook([HEADER, *([*START, value] for value, _, _ in SHOWN)])
+    for row, (_, number_format, _) in enumerate(SHOWN, 2):
+        book["S0"].cell(row, 3).number_format = number_format
+    assert [case.response for case in read(book)] == [text for _, _, text in SHOWN]
+
+
+def test_formula_gives_its_saved_value_or_an_error(read):
+    book = workbook([HEADER, *([*START, cell] for cell in ("=2+3", "=1+1", "=3+3", "#REF!"))])
+    saved, *bad = read(book, (b"2+3</f><v/>", b"2+3</f><v>5</v>"), (b"3+3</f><v/>", b"3+3</f><v>0</v>"))
+    assert saved.response == "5"
+    assert "cell C3 is a formula with no saved value" in bad[0].reason
+    assert "cell C4 is a formula with no saved value" in bad[1].reason
+    assert "cell C5 shows the error #REF!" in bad[2].reason
+
+
+def test_cases_on_two_sheets_are_refused_until_one_is_hidden(read):
+    book = workbook([HEADER, [*START, "1"]], [HEADER, [*START, "2"]])
+    with pytest.raises(CaseError, match=r'several sheets \("S0", "S1"\)'):
+        read(book)
+    book["S0"].sheet_state = "hidden"
+    assert [case.response for case in read(book)] == ["2"]
+
+
+def test_workbook_that_expands_past_the_limit_is_refused(read, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_CASE_FILE_BYTES", 100_000)
+    with pytest.raises(CaseError, match="uncompressed, it is over the limit"):
+        read(workbook([HEADER]), (b"<sheetData>", b"<sheetData>" + b" " * 100_000))
+    with pytest.raises(CaseError, match="uncompressed, it is over the limit"):
+        read(workbook([HEADER, *[[*START, "a" * 10_000]] * 20]))
+
+
+def test_parquet_file_gives_images_lists_and_labels(tmp_path):
+    row = {"image": {"bytes": png(), "path": "a.png"}, "instruction": "Total?", "response": None}
+    rows = [row | {"rubrics": ["correctness"], "labels": {"correctness": label}} for label in (1, None)]
+    write_table(pyarrow.Table.from_pylist(rows), tmp_path / "cases.parquet", row_group_size=1)
+    first, second = CaseFile(tmp_path / "cases.parquet")
+    assert (first.images, first.rubrics, first.response_text) == ((image_source(png()),), ("correctness",), "")
+    assert (first.labels, second.labels) == ({"correctness": 1}, {})
+
+
+@pytest.mark.parametrize(
+    "column",
+    [["a" * 200_000], ["a" * 1000] * 200, [[{"bytes": b"a" * 1000}] * 200], [[0] * 50_000]],
+    ids=["compressed", "repeated", "nested", "numbers"],
+)
+def test_parquet_file_that_expands_past_the_limit_is_refused(tmp_path, monkeypatch, column):
+    monkeypatch.setattr(limits, "MAX_CASE_FILE_BYTES", 100_000)
+    write_table(pyarrow.table({"image": column}), tmp_path / "cases.parquet", compression="zstd")
+    with pytest.raises(CaseError, match="uncompressed, it is over the limit"):
+        CaseFile(tmp_path / "cases.parquet")
+
+
+@pytest.mark.parametrize(("name", "package"), [("cases.xlsx", "openpyxl"), ("cases.parquet", "pyarrow")])
+def test_missing_extra_is_named(tmp_path, monkeypatch, name, package):
+    monkeypatch.setitem(sys.modules, package, None)
+    with pytest.raises(CaseError, match=r"pip install 'lenscheck\[tables\]'"):
+        CaseFile(tmp_path / name)
