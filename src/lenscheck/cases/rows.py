@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from lenscheck.cases.case import Case
+from lenscheck.cases.labels import labels_by_key
 from lenscheck.cases.sources import clean_source, resolve_source
 from lenscheck.cases.unseen import warn_of_unseen
 from lenscheck.cases.values import is_blank, plain
@@ -61,8 +62,9 @@ def case_from(row: Any, folder: str, source: str | None = None) -> Case:
     given["response"] = fields["response"]
     if unknown and isinstance(given.setdefault("metadata", {}), Mapping):
         given["metadata"] = {**unknown, **given["metadata"]}
-    if isinstance(labels := given.get("labels"), Mapping):
-        given["labels"] = {name: label for name, label in labels.items() if not is_blank(label)}
+    keyed = labels_by_key(unknown)
+    if isinstance(labels := given.get("labels", {}), Mapping):
+        given["labels"] = dict(keyed.values()) | {name: label for name, label in labels.items() if not is_blank(label)}
     images = given.get("image", [])
     images = images if isinstance(images, list | tuple) else [images]
     warn_of_unseen({field_name(key) for key in unknown}, images, source)
@@ -73,7 +75,9 @@ def case_from(row: Any, folder: str, source: str | None = None) -> Case:
         raise CaseError(explain(error, FIELDS)) from None
     # Resolved after the id is made, so that moving a folder does not change its cases' ids.
     sources = [resolve_source(image, folder) for image in case.images]
-    return case.model_copy(update={"image": sources[0] if len(sources) == 1 else sources})
+    # Labels leave the metadata only now, because the default ids of format version 1 include them.
+    metadata = {key: value for key, value in case.metadata.items() if key not in keyed}
+    return case.model_copy(update={"image": sources[0] if len(sources) == 1 else sources, "metadata": metadata})
 
 
 def place_of(source: str) -> str:

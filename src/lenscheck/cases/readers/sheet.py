@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from lenscheck.cases.columns import Columns
+from lenscheck.cases.labels import LABEL_KEY, read_label
 from lenscheck.cases.parse import LONG_STRING, TOO_MUCH_TEXT, oversized_row, parse_json
 from lenscheck.cases.readers.reader import Rows
 from lenscheck.cases.rows import STRANDS_NAMES, field_name
@@ -86,9 +87,9 @@ def _row(cells: dict[str, str]) -> dict[str, Any]:
     for column, cell in cells.items():
         if not (inner := NESTED_COLUMN.fullmatch(column)) or ABOUT_A_LABEL.fullmatch(column[:200]):
             row[column] = _value(field_name(column), cell)
-        elif inner[1] and (label := _label(cell)) is not None:
+        elif inner[1] and (label := read_label(cell)) is not None:
             nested.setdefault("labels", {})[inner[3]] = label
-        elif inner[1] and not re.match(r"labels?[.:]", column, re.IGNORECASE):
+        elif inner[1] and not LABEL_KEY.match(column):
             row[column] = cell.strip()  # "label_source" and "Label notes" are columns of the user's own
         elif cell.strip().casefold() not in (NO_LABEL if inner[1] else ("",)):
             nested.setdefault("labels" if inner[1] else "metadata", {})[inner[3]] = cell
@@ -96,13 +97,6 @@ def _row(cells: dict[str, str]) -> dict[str, Any]:
         column = next((column for column in row if field_name(column) == name), name)
         row[column] = {**row[column], **values} if isinstance(row.get(column), dict) else values
     return row
-
-
-def _label(cell: str) -> float | None:
-    word = cell.strip().casefold()
-    if word in ("pass", "yes", "y", "true", "fail", "no", "n", "false"):
-        return word in ("pass", "yes", "y", "true")
-    return float(word.replace(",", ".")) if re.fullmatch(r"\d+([.,]\d+)?", word) else None
 
 
 def _value(name: str, cell: str) -> Any:
