@@ -71,7 +71,13 @@ class Runner:
         self._only_configured = only_configured
         self._limiter = RateLimiter(calls, one_case_at_a_time=workers == 1)
         spec = replace(settings.judge, variant=variant)
-        options = CallOptions(self._limiter, timeout_seconds=CALL_TIMEOUT_SECONDS, connections=calls, client=client)
+        options = CallOptions(
+            self._limiter,
+            timeout_seconds=CALL_TIMEOUT_SECONDS,
+            connections=calls,
+            client=client,
+            seconds_left=lambda: CALL_TIMEOUT_SECONDS,
+        )
         judge = create_judge(spec, options, estimate=estimate)
         self._evaluator = Evaluator(judge, settings.rubric_registry, ImageFetcher(cache(lambda: new_client("s3"))))
         # The offline judge is free, and its verdicts may improve with a release.

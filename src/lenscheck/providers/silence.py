@@ -11,7 +11,7 @@ logger = logging.getLogger(__name__)
 WARNING_SECONDS = 30
 RETRY_SECONDS = 60  # after this much silence, a failed call is not simply tried again
 CALL_TIMEOUT_SECONDS = 105
-ABANDON_SECONDS = 110  # for calls that began late, that trickle, or that use the caller's own client
+ABANDON_SECONDS = 106  # for calls that began late, that trickle, or that use the caller's own client
 MAX_FAILED_CASES = 20
 
 
