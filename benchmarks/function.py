@@ -1,4 +1,4 @@
-"""The judge function's cold start, round trips, time for a case and memory, and the monitor's time for a busy minute.
+"""The judge function's cold start, round trips, and time for a case, and the monitor's time for a busy minute.
 
 python -m benchmarks.function
 
@@ -45,7 +45,12 @@ class Services(Sink):
 
     def do_GET(self):  # noqa: N802
         self.server.seen["GetObject"] += 1
-        self.answer(self.server.file)
+        self.answer(self.server.files.get(self.path, self.server.file))
+
+    def do_HEAD(self):  # noqa: N802
+        self.send_response(200)
+        self.send_header("Content-Length", str(len(self.server.files[self.path])))
+        self.end_headers()
 
     def do_PUT(self):  # noqa: N802
         self.server.seen["PutObject"] += 1
@@ -96,14 +101,21 @@ def bomb() -> bytes:
     return data[:12] + header + struct.pack(">I", zlib.crc32(header)) + data[33:]
 
 
-def invoke(function: str, batches: list[int], image: bytes = b"", settings: Settings = SETTINGS, **env: str) -> dict:
+def invoke(
+    function: str,
+    batches: list[int],
+    image: bytes = b"",
+    settings: Settings = SETTINGS,
+    files: dict | None = None,
+    **env: str,
+) -> dict:
     """Starts a worker, and gives what benchmarks/invocations.py measured in it, with the requests that it made."""
     with (
         ThreadingHTTPServer(("127.0.0.1", 0), Services) as services,
         StandIn(keep_requests=False) as bedrock,
         tempfile.TemporaryDirectory() as folder,
     ):
-        services.file, services.seen = image, Counter()
+        services.file, services.files, services.seen = image, files or {}, Counter()
         threading.Thread(target=services.serve_forever, args=(0.02,), daemon=True).start()
         Path(folder, "settings.json").write_text(settings.model_dump_json())
         names = ("DEPLOYMENT", "BUCKET", "TABLE", "QUEUE_URL", "DEAD_LETTER_QUEUE_URL", "WAITING_QUEUE_URL")
@@ -153,19 +165,6 @@ def one_photo() -> None:
         print(f"  Pillow alone, {name}: {median(run[name]) * 1000:.0f} ms; ratio {ours / median(run[name]):.2f}")
 
 
-def large_batches() -> None:
-    for name, (mode, form, options) in {
-        "JPEG": ("RGB", "JPEG", {"quality": 92}),
-        "progressive JPEG": ("RGB", "JPEG", {"quality": 92, "progressive": True}),
-        "PNG with alpha": ("RGBA", "PNG", {"compress_level": 4}),
-    }.items():
-        image = photo((8160, 6144), mode, form, **options)
-        run = invoke("judge", [10], image)
-        print(f"Ten 50-megapixel {name}, {len(image) / 1e6:.0f} MB each: {run['peak']:.0f} MB, {run['cpu'][0]:.1f} s")
-        assert run["seen"]["Converse"] == 40
-        assert run["peak"] < SETTINGS.stack.memory_mb
-
-
 def refusal() -> None:
     run = invoke("judge", [1] * 6, bomb())
     print(f"An image bomb is refused, and its errors stored, in {median(run['cpu'][1:]) * 1000:.0f} ms")
@@ -179,6 +178,6 @@ def busy_monitor() -> None:
 
 if __name__ == "__main__":
     ThreadingHTTPServer.request_queue_size = 128
-    for measure in (cold_starts, round_trips, one_photo, refusal, busy_monitor, large_batches):
+    for measure in (cold_starts, round_trips, one_photo, refusal, busy_monitor):
         if measure.__name__ in sys.argv or len(sys.argv) == 1:
             measure()

@@ -9,12 +9,18 @@ from aws_lambda_powertools.utilities.batch.types import PartialItemFailureRespon
 from aws_lambda_powertools.utilities.data_classes.sqs_event import SQSEvent, SQSRecord
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
+from lenscheck.cloud.messages import stored_size
+from lenscheck.media.decoder import DECODER
 from lenscheck.monitoring.metrics import AgentSlots, emit, emit_results
 from lenscheck.results.usage import Usage
+from lenscheck_functions.admission import Admission
 from lenscheck_functions.batch import partial_response
 from lenscheck_functions.environment import Environment, environment, logger
 from lenscheck_functions.faults import faults_reported, report_fault
 from lenscheck_functions.worker import Handled, Worker, seconds_waited
+
+# Time to return the messages whose images are not decoded yet, so that the batch does not time out.
+_CLOSING_SECONDS = 5
 
 
 @cache
@@ -47,11 +53,22 @@ def handler(event: dict[str, Any], context: LambdaContext) -> PartialItemFailure
     env = environment()
     worker, slots = _parts(env)
     worker.deadline = time.time() + context.get_remaining_time_in_millis() / 1000
+    DECODER.deadline = worker.deadline - _CLOSING_SECONDS
+    DECODER.memory_bytes = env.settings.stack.memory_mb * 2**20
     records = list(SQSEvent(event).records)
     # Before the work, so that a batch that crashes or times out still counts toward the backlog alarm.
     emit(env.deployment, {"WaitSeconds": max(map(seconds_waited, records), default=0)})
+    admission = Admission(DECODER.deadline)
+
+    def handle(record: SQSRecord) -> Handled:
+        try:
+            with admission.turn(stored_size(record.body, env.cases)):
+                return worker.handle(record)
+        except Exception as error:
+            return Handled(retry_for=error)
+
     with ThreadPoolExecutor(max(1, len(records))) as pool:
-        batch = list(pool.map(worker.handle, records))
+        batch = list(pool.map(handle, records))
     _report(batch, env, slots)
     errors = {
         one.message_id: handled.retry_for for one, handled in zip(records, batch, strict=True) if handled.retry_for

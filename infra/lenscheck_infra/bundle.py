@@ -23,6 +23,7 @@ BASE_FILES = (
     "lenscheck/engine/**/*.py",
     "lenscheck/judges/*.py",
     "lenscheck/media/**/*.py",
+    "lenscheck/media/fonts/*",
     "lenscheck/monitoring/**/*.py",
     "lenscheck/providers/*.py",
     "lenscheck/providers/*.toml",

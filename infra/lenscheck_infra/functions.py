@@ -1,6 +1,6 @@
 """One Lambda function, with a role and a log group of its own, and the two ways of starting it."""
 
-from aws_cdk import Duration, RemovalPolicy
+from aws_cdk import Duration, RemovalPolicy, Size
 from aws_cdk import aws_events as events
 from aws_cdk import aws_events_targets as targets
 from aws_cdk import aws_iam as iam
@@ -29,6 +29,7 @@ class Function(Construct):
         timeout_seconds: int,
         log_retention_days: int,
         key: kms.IKey | None,
+        disk_mb: int | None = None,
     ) -> None:
         super().__init__(scope, id)
         log_group = logs.LogGroup(self, "Logs", encryption_key=key, removal_policy=RemovalPolicy.DESTROY)
@@ -55,6 +56,7 @@ class Function(Construct):
             initial_policy=permissions,
             log_group=log_group,
             memory_size=memory_mb,
+            ephemeral_storage_size=Size.mebibytes(disk_mb) if disk_mb else None,
             timeout=Duration.seconds(timeout_seconds),
         )
 

@@ -127,3 +127,8 @@ def test_choosing_the_ocr_judge_deploys_new_code_that_holds_it(local_template, s
     assert changed["JudgeFunction"]["Code"] != local_template["JudgeFunction"]["Code"]
     assert holds(changed.bundle, "lenscheck.judges.ocr")
     assert not holds(local_template.bundle, "lenscheck.judges.ocr")
+
+
+def test_bundle_holds_the_fallback_font_and_its_licences(template):
+    names = {path.name for path in (template.bundle / "lenscheck/media/fonts").iterdir()}
+    assert {"fallback.ttf", "OFL.txt", "Apache-2.0.txt"} <= names

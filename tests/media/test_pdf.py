@@ -2,29 +2,9 @@ import pytest
 
 from lenscheck.errors import CaseError
 from tests.media.pages import BLUE, RED, WHITE, assert_colour, check_page, opened, prepared, shown
+from tests.media.pdfs import pdf, stream
 
 SQUARES = "1 0 0 rg 0 225 75 75 re f 0 0 1 rg 325 0 75 75 re f"
-
-
-def stream(content, entries=""):
-    return f"<< {entries} /Length {len(content)} >>\nstream\n{content}\nendstream"
-
-
-def pdf(content="", *, box=(400, 300), page="", catalog="", trailer="", extra=()):
-    """One page. The objects in `extra` are numbered from 5."""
-    objects = [
-        f"<< /Type /Catalog /Pages 2 0 R {catalog} >>",
-        "<< /Type /Pages /Kids [3 0 R] /Count 1 >>",
-        f"<< /Type /Page /Parent 2 0 R /MediaBox [0 0 {box[0]} {box[1]}] /Contents 4 0 R {page} >>",
-        stream(content),
-        *extra,
-    ]
-    body, table = "%PDF-1.7\n", f"xref\n0 {len(objects) + 1}\n0000000000 65535 f \n"
-    for number, text in enumerate(objects, start=1):
-        table += f"{len(body):010} 00000 n \n"
-        body += f"{number} 0 obj\n{text}\nendobj\n"
-    end = f"trailer\n<< /Size {len(objects) + 1} /Root 1 0 R {trailer} >>\nstartxref\n{len(body)}\n%%EOF\n"
-    return (body + table + end).encode()
 
 
 def test_drawing_is_shown_on_white_paper():
@@ -81,3 +61,36 @@ def test_image_bomb_inside_a_pdf_is_refused():
     bomb = stream("0", "/Subtype /Image /Width 60000 /Height 60000 /ColorSpace /DeviceGray /BitsPerComponent 8")
     with pytest.raises(CaseError, match="60000 x 60000 pixels"):
         prepared(pdf("400 0 0 300 0 0 cm /Scan Do", page="/Resources << /XObject << /Scan 5 0 R >> >>", extra=[bomb]))
+
+
+HTML = b"<html><p>Download begun.</p>" * 500
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [(b"", HTML), (HTML, b""), (HTML, HTML), (b"\xef\xbb\xbf\r\n", b"\xff" * 9000), (b"\0" * 5000, HTML + b"%%EOF")],
+    ids=["after", "before", "both", "binary", "second end mark"],
+)
+def test_junk_around_a_pdf_is_ignored(before, after):
+    check_page(shown(before + pdf(SQUARES) + after))
+
+
+def test_pdf_cut_short_in_a_later_revision_is_refused():
+    with pytest.raises(CaseError, match="truncated or damaged PDF"):
+        prepared(pdf(SQUARES) + b"4 0 obj\n<< /Length 900 >>\nstream\n0 0 1 rg")
+
+
+def test_two_pdfs_after_junk_are_not_taken_for_one():
+    with pytest.raises(CaseError, match="not in a format"):
+        prepared(b"\1" * 2000 + pdf(SQUARES) + pdf())
+
+
+def with_attachment(catalog=""):
+    names = "/Names << /EmbeddedFiles << /Names [(a.pdf) << /Type /Filespec /F (a.pdf) /EF << /F 5 0 R >> >>] >> >>"
+    return pdf(SQUARES, catalog=f"{names} {catalog}", extra=[stream(pdf().decode(), "/Type /EmbeddedFile")])
+
+
+def test_portfolio_is_refused_but_a_pdf_with_an_attachment_is_shown():
+    with pytest.raises(CaseError, match="is a PDF portfolio"):
+        prepared(with_attachment("/Collection << /Type /Collection >>"))
+    check_page(shown(with_attachment()))

@@ -269,7 +269,8 @@ def test_ten_50_megapixel_images_at_once_fit_the_judge_functions_memory():
         "from concurrent.futures import ThreadPoolExecutor; from tests.media.pages import *;"
         "data = saved(page((8160, 6144)), compress_level=1);"
         "list(ThreadPoolExecutor(10).map(prepared, [data] * 10));"
-        "print(int(open('/proc/self/status').read().split('VmHWM:')[1].split()[0]) // 1024)"
+        "import os; from lenscheck.media.decoder import DECODER; pids = 'self', DECODER.run('', lambda: os.getpid);"
+        "print(sum(int(open(f'/proc/{pid}/status').read().split('VmHWM:')[1].split()[0]) for pid in pids) // 1024)"
     )
     # Half of the function's 2048 MB: these flat files are tiny, and real ones need the rest.
     assert int(printed_by(script)) < 1024

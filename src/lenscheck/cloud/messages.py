@@ -61,6 +61,12 @@ def source_of(body: str, cases: CaseBucket) -> str:
     return str(row["_case_uri"]) if _is_pointer(row) else cases.uri_of(body)
 
 
+def stored_size(body: str, cases: CaseBucket) -> int:
+    """Returns the size of the case that this message points to, or zero."""
+    row = parse_json(unwrap_sns(body))
+    return cases.size_of(str(row["_case_uri"])) if _is_pointer(row) else 0
+
+
 def _is_pointer(row: Any) -> bool:
     return isinstance(row, dict) and "_case_uri" in row
 

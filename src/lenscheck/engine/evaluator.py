@@ -1,6 +1,7 @@
 """Takes one case to its results. The terminal, the Python API and the judge function all come through here."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 
 from lenscheck.cases import Case
@@ -45,7 +46,7 @@ class Evaluator:
             if rubrics:
                 media = CaseMedia(case, self.fetcher)
                 builder = replace(builder, media=media)
-                with recorder.claim(case, media.case_hash) as earlier:
+                with closing(media), recorder.claim(case, media.case_hash) as earlier:
                     results |= self._reusable(earlier, rubrics, media)
                     if missing := [rubric for rubric in rubrics if rubric.name not in results]:
                         assignment = Assignment(case.as_shown(), media, missing, recorder.spend, more_to_come)

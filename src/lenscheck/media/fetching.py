@@ -2,8 +2,9 @@
 
 import base64
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from io import BytesIO
 from pathlib import Path
 from threading import Lock
 from typing import TYPE_CHECKING
@@ -11,9 +12,9 @@ from urllib.parse import unquote_to_bytes
 
 from lenscheck.errors import CaseError, MissingImageError
 from lenscheck.media.https import Downloader
-from lenscheck.media.limits import check_file_size
-from lenscheck.media.pictures import ImageFile
-from lenscheck.media.s3 import read_object
+from lenscheck.media.limits import CHUNK_BYTES, check_file_size
+from lenscheck.media.pictures import ImageFile, Write
+from lenscheck.media.s3 import copy_object
 
 if TYPE_CHECKING:
     from types_boto3_s3 import S3Client
@@ -41,26 +42,31 @@ class ImageFetcher:
         self._downloader = Downloader(access.hosts if access else None)
 
     def fetch(self, source: str) -> ImageFile:
+        body = BytesIO()
+        return ImageFile(self.copy(source, body.write), body.getvalue())
+
+    def copy(self, source: str, write: Write) -> str:
+        """Passes the file to `write` a piece at a time, and returns its name."""
         if source[:5].lower() == "data:":
-            return _read_data_url(source)
+            return _copy_data_url(source, write)
         url = re.match(r"([A-Za-z][A-Za-z0-9+.-]+)://", source)
         scheme = url[1].lower() if url else None
         if scheme in ("http", "https"):
-            return self._downloader.download(source)
+            return self._downloader.download(source, write)
         if scheme == "s3":
-            return self._read_s3(source)
+            return self._copy_s3(source, write)
         name = _shortened(source.partition("?")[0] if scheme else source)
         if self._access is not None:
             raise CaseError(f'image "{name}" cannot be read in the cloud; upload it and name it by s3://')
         if scheme == "file":
             from urllib.request import url2pathname
 
-            return _read_path(url2pathname(source[len("file://") :].removeprefix("localhost")), name)
+            return _copy_path(url2pathname(source[len("file://") :].removeprefix("localhost")), name, write)
         if scheme:
             raise CaseError(f'image "{name}" has an unknown scheme; use a path, s3://, https:// or a data URL')
-        return _read_path(source, name)
+        return _copy_path(source, name, write)
 
-    def _read_s3(self, source: str) -> ImageFile:
+    def _copy_s3(self, source: str, write: Write) -> str:
         name = _shortened(source)
         bucket, _, key = source[len("s3://") :].partition("/")
         if not bucket or not key:
@@ -70,7 +76,8 @@ class ImageFetcher:
                 f'image "{name}" is in a bucket that the deployment may not read; '
                 "add it to images.buckets in lenscheck.toml and deploy again"
             )
-        return ImageFile(name, read_object(self._s3, bucket, key, name, granted=self._access is not None))
+        copy_object(self._s3, bucket, key, name, write, granted=self._access is not None)
+        return name
 
     def _s3(self) -> "S3Client":
         with self._s3_lock:
@@ -79,13 +86,16 @@ class ImageFetcher:
             return self._s3_client
 
 
-def _read_path(source: str, name: str) -> ImageFile:
+def _copy_path(source: str, name: str, write: Write) -> str:
     path = Path(source)
     try:
         check_file_size(name, path.stat().st_size)
         if not path.is_file():
             raise CaseError(f'image "{name}" is a folder or a device; name a file')
-        return ImageFile(name, path.read_bytes())
+        with path.open("rb") as file:
+            while chunk := file.read(CHUNK_BYTES):
+                write(chunk)
+        return name
     except (FileNotFoundError, NotADirectoryError) as error:
         raise MissingImageError(f'image "{name}" does not exist; a relative path starts at the case file') from error
     except OSError as error:
@@ -94,22 +104,44 @@ def _read_path(source: str, name: str) -> ImageFile:
         raise CaseError(f"image {name!r} is not a valid path; correct it") from None
 
 
-def _read_data_url(source: str) -> ImageFile:
-    header, comma, payload = source.partition(",")
-    is_base64 = header.lower().rstrip().endswith(";base64")
-    check_file_size(_DATA_URL, len(payload) * 3 // 4 if is_base64 else len(payload) // 3)
+def _copy_data_url(source: str, write: Write) -> str:
+    start = source.find(",") + 1
+    is_base64 = source[:start].lower().rstrip(",").rstrip().endswith(";base64")
+    length = len(source) - start
+    check_file_size(_DATA_URL, length * 3 // 4 if is_base64 else length // 3)
+    size = 0
     try:
-        if not comma:
+        if not start:
             raise ValueError("no comma")
-        data = unquote_to_bytes(payload)
-        if is_base64:
-            # Encoders differ in line breaks, padding and alphabet.
-            digits = data.translate(bytes.maketrans(b"-_", b"+/"), b" \t\r\n").rstrip(b"=")
-            data = base64.b64decode(digits + b"=" * (-len(digits) % 4), validate=True)
+        chunks = _unquoted(source, start)
+        for chunk in _from_base64(chunks) if is_base64 else chunks:
+            size += len(chunk)
+            check_file_size(_DATA_URL, size)
+            write(chunk)
     except ValueError:
         raise CaseError("the image's data URL is malformed; write it as data:image/png;base64,<the file>") from None
-    check_file_size(_DATA_URL, len(data))
-    return ImageFile(_DATA_URL, data)
+    return _DATA_URL
+
+
+def _unquoted(source: str, start: int) -> Iterator[bytes]:
+    while start < len(source):
+        end = start + CHUNK_BYTES
+        if (escape := source.find("%", end - 2, end)) >= 0:
+            end = escape
+        yield unquote_to_bytes(source[start:end])
+        start = end
+
+
+def _from_base64(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """Encoders differ in line breaks, padding and alphabet."""
+    digits = b""
+    for chunk in chunks:
+        digits += chunk.translate(bytes.maketrans(b"-_", b"+/"), b" \t\r\n")
+        whole = len(digits.rstrip(b"=")) // 4 * 4
+        yield base64.b64decode(digits[:whole], validate=True)
+        digits = digits[whole : whole + 4]
+    digits = digits.rstrip(b"=")
+    yield base64.b64decode(digits + b"=" * (-len(digits) % 4), validate=True)
 
 
 def _shortened(name: str) -> str:

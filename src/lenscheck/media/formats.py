@@ -33,10 +33,18 @@ def format_of(file: ImageFile) -> str:
     for name, signature in _SIGNATURES.items():
         if re.match(signature, head, re.DOTALL):
             return name
+    if _is_pdf_after_junk(file.data):
+        return "PDF"
     for signature, problem in _MISTAKES.items():
         if re.search(signature, head, re.IGNORECASE):
             raise CaseError(f'image "{file.name}" {problem}')
     raise CaseError(f'image "{file.name}" is not in a format that can be read; save it as {", ".join(_SIGNATURES)}')
+
+
+def _is_pdf_after_junk(data: bytes) -> bool:
+    """Such as a server's warnings. An archive, or a file that holds several PDFs, is not one."""
+    start = data.find(b"%PDF-")
+    return data.count(b"%PDF-") == 1 and not data.startswith(b"PK") and data.find(b"startxref", start) > 0
 
 
 def damaged(file: ImageFile, format_name: str) -> CaseError:

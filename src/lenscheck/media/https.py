@@ -1,6 +1,5 @@
 """Download an image over https, checking the host at every redirect."""
 
-from io import BytesIO
 from time import monotonic
 from urllib.parse import urljoin
 
@@ -9,10 +8,9 @@ from urllib3.exceptions import HTTPError, SSLError
 from urllib3.util import Url, parse_url
 
 from lenscheck.errors import CaseError, MissingImageError, TransientError
-from lenscheck.media.limits import MAX_DOWNLOAD_SECONDS, MAX_REDIRECTS, check_file_size
-from lenscheck.media.pictures import ImageFile
+from lenscheck.media.limits import CHUNK_BYTES, MAX_DOWNLOAD_SECONDS, MAX_REDIRECTS, check_file_size
+from lenscheck.media.pictures import Write
 
-_CHUNK_BYTES = 1 << 18
 _MAX_NAME_LENGTH = 300
 
 
@@ -25,7 +23,8 @@ class Downloader:
             maxsize=10, retries=False, timeout=urllib3.Timeout(connect=5, read=20), headers={"User-Agent": "lenscheck"}
         )
 
-    def download(self, source: str) -> ImageFile:
+    def download(self, source: str, write: Write) -> str:
+        """Returns the name by which errors may call the file."""
         name = "URL"
         deadline = monotonic() + MAX_DOWNLOAD_SECONDS
         try:
@@ -37,7 +36,8 @@ class Downloader:
                 try:
                     location = response.get_redirect_location()
                     if not location:
-                        return ImageFile(name, _read(response, name, deadline))
+                        _copy(response, name, deadline, write)
+                        return name
                 finally:
                     response.close()
                     response.release_conn()
@@ -65,7 +65,7 @@ class Downloader:
             )
 
 
-def _read(response: urllib3.BaseHTTPResponse, name: str, deadline: float) -> bytes:
+def _copy(response: urllib3.BaseHTTPResponse, name: str, deadline: float, write: Write) -> None:
     status = response.status
     if status in (404, 410):
         raise MissingImageError(f'image "{name}" does not exist (HTTP {status}); correct the URL')
@@ -74,11 +74,11 @@ def _read(response: urllib3.BaseHTTPResponse, name: str, deadline: float) -> byt
     if status != 200:
         raise CaseError(f'image "{name}" was refused (HTTP {status}); use a public URL, or a signed one still valid')
     check_file_size(name, response.length_remaining or 0)
-    body = BytesIO()
+    size = 0
     # read1 returns whatever has come, so a server that drips bytes cannot outlast the deadline.
-    while chunk := response.read1(_CHUNK_BYTES, decode_content=True):
-        body.write(chunk)
-        check_file_size(name, body.tell())
+    while chunk := response.read1(CHUNK_BYTES, decode_content=True):
+        size += len(chunk)
+        check_file_size(name, size)
+        write(chunk)
         if monotonic() > deadline:
             raise TransientError(f'image "{name}" took over {MAX_DOWNLOAD_SECONDS} s; try again, or upload it to S3')
-    return body.getvalue()

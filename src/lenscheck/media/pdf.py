@@ -1,8 +1,12 @@
-"""Draw a PDF's pages as a viewer shows them, with annotations and filled-in forms."""
+"""Draw a PDF's pages as a viewer shows them, with annotations and filled-in forms.
 
+Only the decoder's process imports this: pdfium is not thread-safe, and its fonts are set for the whole process.
+"""
+
+import ctypes
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from threading import Lock
 
 import pypdfium2 as pdfium
 from PIL import Image
@@ -10,20 +14,32 @@ from PIL import Image
 from lenscheck.errors import CaseError
 from lenscheck.media import limits
 from lenscheck.media.formats import damaged
+from lenscheck.media.pdf_fonts import (
+    UNKNOWN_CHARACTER,
+    FontSource,
+    characters_without_a_font,
+    is_built_in,
+    is_in_fallback,
+)
 from lenscheck.media.pictures import Drawing, ImageFile, Page, Size, position
 
-# pdfium is not thread-safe, even across documents. Everything is closed under the lock, not left to the collector.
-_PDFIUM = Lock()
 _READING_SCALE = 150 / 72
-_TRAILER_BYTES = 4096
+_PDF_SYNTAX = re.compile(rb"\d \d{1,5} obj\b|endstream|endobj")
+# Otherwise every picture on a page stays decoded until the page is done.
+_FREE_IMAGES = pdfium.raw.FPDF_RENDER_LIMITEDIMAGECACHE
+_FONTS = FontSource()
+
+# pdfium tells of a portfolio only through this callback, as it opens the file.
+_unsupported: set[int] = set()
+_LISTENER = pdfium.raw.UNSUPPORT_INFO(version=1)
+_LISTENER.FSDK_UnSupport_Handler = type(_LISTENER.FSDK_UnSupport_Handler)(lambda _, kind: _unsupported.add(kind))
+pdfium.raw.FSDK_SetUnSpObjProcessHandler(ctypes.byref(_LISTENER))
 
 
 class PdfDocument:
     def __init__(self, file: ImageFile, long_edge: int) -> None:
         self._file = file
-        # pdfium would rebuild a truncated file from the pages that are left.
-        if b"%%EOF" not in file.data.rstrip(b"\0 \r\n")[-_TRAILER_BYTES:]:
-            raise damaged(file, "PDF")
+        self._data = _without_junk(file)
         with self._open() as pdf:
             count = len(pdf)
             limits.check_pages(file.name, count)
@@ -34,14 +50,25 @@ class PdfDocument:
         self.notes = [f"{count} {'page' if count == 1 else 'pages'} drawn from PDF"]
 
     def draw(self, sizes: Sequence[Size]) -> list[Drawing]:
-        with self._open() as pdf:
+        # Checking changes the pages, so they are opened again to be drawn.
+        with self._open(fallback_font=True) as pdf:
+            pdf.init_forms()
+            characters = set().union(*(self._check(pdf, index) for index in range(len(sizes))))
+        with self._open(fallback_font=not all(map(is_built_in, characters))) as pdf:
             pdf.init_forms()
             return [Drawing(self._draw(pdf, index, size), []) for index, size in enumerate(sizes)]
 
     @contextmanager
-    def _open(self) -> Iterator[pdfium.PdfDocument]:
+    def _open(self, *, fallback_font: bool = False) -> Iterator[pdfium.PdfDocument]:
+        _FONTS.replaces_built_in = fallback_font
+        _unsupported.clear()
         try:
-            with _PDFIUM, closing(pdfium.PdfDocument(self._file.data)) as pdf:
+            with closing(pdfium.PdfDocument(self._data)) as pdf:
+                if pdfium.raw.FPDF_UNSP_DOC_PORTABLECOLLECTION in _unsupported and pdf.count_attachments():
+                    raise CaseError(
+                        f'image "{self._file.name}" is a PDF portfolio, whose pages are only a cover; '
+                        "extract the documents in it, and name those"
+                    )
                 if pdf.get_formtype() == pdfium.raw.FORMTYPE_XFA_FULL:
                     raise CaseError(f'image "{self._file.name}" is a dynamic XFA form; print it to a plain PDF')
                 yield pdf
@@ -52,16 +79,50 @@ class PdfDocument:
                 ) from error
             raise damaged(self._file, "PDF") from error
 
+    def _check(self, pdf: pdfium.PdfDocument, index: int) -> set[str]:
+        """Refuses a page that cannot be drawn whole. Returns the characters for which the file has no font."""
+        with closing(pdf[index]) as page:
+            # Flattening puts what annotations and form fields show into the page, as of its next loading.
+            if pdfium.raw.FPDFPage_Flatten(page, pdfium.raw.FLAT_NORMALDISPLAY) != pdfium.raw.FLATTEN_SUCCESS:
+                return self._check_content(page, index)
+        with closing(pdf[index]) as page:
+            return self._check_content(page, index)
+
+    def _check_content(self, page: pdfium.PdfPage, index: int) -> set[str]:
+        for embedded in page.get_objects(filter=[pdfium.raw.FPDF_PAGEOBJ_IMAGE]):
+            limits.check_pixels(self._file.name, embedded.get_px_size(), limits.MAX_JPEG_PIXELS)
+        characters = characters_without_a_font(page)
+        if missing := sorted(one for one in characters if not is_built_in(one) and not is_in_fallback(one)):
+            cause = (
+                "no other font can stand in for it"
+                if UNKNOWN_CHARACTER in missing
+                else f"lenscheck's own font lacks U+{ord(missing[0]):04X}"
+            )
+            raise CaseError(
+                f'image "{self._file.name}" has glyphs on page {index + 1} that cannot be drawn: their font is not '
+                f"embedded, and {cause}; save the PDF with its fonts embedded, or export it as PNG"
+            )
+        return characters
+
     def _draw(self, pdf: pdfium.PdfDocument, index: int, size: Size) -> Image.Image:
         with closing(pdf[index]) as page:
-            for embedded in page.get_objects(filter=[pdfium.raw.FPDF_PAGEOBJ_IMAGE]):
-                limits.check_pixels(self._file.name, embedded.get_px_size(), limits.MAX_JPEG_PIXELS)
             scale = min(size[0] / page.get_width(), size[1] / page.get_height())
             # Rounding may leave the bitmap a pixel off; pasting keeps text sharp where resizing would blur it.
             canvas = Image.new("RGB", size, "white")
-            with closing(page.render(scale=scale, may_draw_forms=True, draw_annots=True)) as bitmap:
+            with closing(
+                page.render(scale=scale, may_draw_forms=True, draw_annots=True, extra_flags=_FREE_IMAGES)
+            ) as bitmap:
                 canvas.paste(bitmap.to_pil())
             return canvas
+
+
+def _without_junk(file: ImageFile) -> bytes:
+    """From the header to the last end mark: servers and mail programs put text on either side."""
+    start, end = file.data.find(b"%PDF-"), file.data.rfind(b"%%EOF")
+    # More of the PDF after that mark means that it is cut short, and pdfium would rebuild it from what is left.
+    if end < start or _PDF_SYNTAX.search(file.data, end):
+        raise damaged(file, "PDF")
+    return file.data[start : end + len(b"%%EOF\r\n")]
 
 
 def _pixel_size(points: tuple[float, float], long_edge: int) -> Size:

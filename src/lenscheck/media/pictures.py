@@ -1,7 +1,7 @@
 """The steps of an image: a file as fetched, its pages, and the pictures that a judge is sent."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, Protocol
 
@@ -10,12 +10,17 @@ if TYPE_CHECKING:
 
 Size = tuple[int, int]
 PictureFormat = Literal["png", "jpeg", "gif", "webp"]
+Write = Callable[[bytes], object]
 
 
 @dataclass(frozen=True)
 class ImageFile:
     name: str
     data: bytes = field(repr=False)
+
+    @property
+    def size(self) -> int:
+        return len(self.data)
 
     @property
     def sha256(self) -> str:

@@ -3,20 +3,35 @@
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from lenscheck.errors import CaseError
+from lenscheck.media.decoder import DECODER
 from lenscheck.media.encoding import encode, fit_bytes
 from lenscheck.media.formats import format_of
 from lenscheck.media.layout import Layout, lay_out
-from lenscheck.media.limits import SAMPLED_FRAMES, ImageLimits, check_file_size
+from lenscheck.media.limits import MAX_BYTES_IN_MEMORY, SAMPLED_FRAMES, ImageLimits, check_file_size
 from lenscheck.media.pictures import Document, ImageFile, Picture, Prepared
-from lenscheck.media.raster import RasterDocument
+from lenscheck.media.raster import RasterDocument, is_ordinary
+from lenscheck.media.spool import SpooledFile
 
 _PHOTO_FORMATS = ("JPEG", "HEIC")
 
 
-def prepare(files: Sequence[ImageFile], limits: ImageLimits) -> Prepared:
+def prepare(files: Sequence[ImageFile | SpooledFile], limits: ImageLimits) -> Prepared:
     """Every page of every file, in order. Raises CaseError rather than show a part."""
+
+    def loaded() -> list[ImageFile]:
+        return [ImageFile(file.name, file.data) for file in files]
+
+    # Ordinary photos and screenshots need not wait for the decoder, which takes one case at a time.
+    if sum(file.size for file in files) <= MAX_BYTES_IN_MEMORY and all(map(is_ordinary, small := loaded())):
+        return _prepare(small, limits)
+    subject = f'image "{files[0].name}"' if len(files) == 1 else f"one of the case's {len(files)} images"
+    return DECODER.run(subject, lambda: partial(_prepare, loaded(), limits))
+
+
+def _prepare(files: Sequence[ImageFile], limits: ImageLimits) -> Prepared:
     pictures: list[Picture] = []
     notes: list[str] = []
     for number, (file, (document, layouts)) in enumerate(zip(files, _plan(files, limits), strict=True), start=1):

@@ -20,14 +20,15 @@ from PIL.WebPImagePlugin import WebPImageFile
 from lenscheck.errors import CaseError
 from lenscheck.media import limits
 from lenscheck.media.colour import displayed
-from lenscheck.media.formats import damaged
+from lenscheck.media.formats import damaged, format_of
 from lenscheck.media.pictures import Drawing, ImageFile, Page, PictureFormat, Size, position
 
 # Decoders get threads of their own, not a semaphore: the C allocator keeps freed memory for the thread that used it,
 # so ten callers taking turns would still hold ten photos' worth.
-_LARGE_DECODER = ThreadPoolExecutor(1, "decode-large")
-_SMALL_DECODERS = ThreadPoolExecutor(4, "decode")
-_LARGE_PIXELS = 6_000_000
+_DECODING_THREADS = ThreadPoolExecutor(4, "decode")
+_ORDINARY_PIXELS = 6_000_000
+_ORDINARY_JPEG_PIXELS = 25_000_000
+_ORDINARY_JPEG_SCANS = 50
 
 _SENDABLE: dict[str, PictureFormat] = {"PNG": "png", "JPEG": "jpeg", "GIF": "gif", "WebP": "webp"}
 _TURNS = {
@@ -63,6 +64,21 @@ _READERS: dict[str, Callable[[BytesIO], PillowFile]] = {
 }
 
 
+def is_ordinary(file: ImageFile) -> bool:
+    """Whether it is a still PNG or a JPEG whose header shows that decoding will be quick and small."""
+    format_name = format_of(file)
+    if format_name not in ("PNG", "JPEG"):
+        return False
+    if format_name == "JPEG" and file.data.count(b"\xff\xda") > _ORDINARY_JPEG_SCANS:
+        return False
+    try:
+        image = _READERS[format_name](BytesIO(file.data))
+    except Exception as error:
+        raise damaged(file, format_name) from error
+    limit = _ORDINARY_JPEG_PIXELS if _decodes_reduced(image) else _ORDINARY_PIXELS
+    return image.width * image.height <= limit and getattr(image, "n_frames", 1) == 1
+
+
 class RasterDocument:
     def __init__(self, file: ImageFile, format_name: str, max_frames: int) -> None:
         self._file = file
@@ -81,12 +97,9 @@ class RasterDocument:
                 self.pages = self._sample_frames(image, max_frames)
 
     def draw(self, sizes: Sequence[Size]) -> list[Drawing]:
-        pixels = max(page.size[0] * page.size[1] for page in self.pages)
-        if self._format == "JPEG" and _decodes_reduced(header := self._open()):
-            header.draft(None, self._turned(sizes[0]))
-            pixels = header.width * header.height
-        decoder = _LARGE_DECODER if pixels > _LARGE_PIXELS else _SMALL_DECODERS
-        return decoder.submit(self._draw_pages, sizes).result()
+        if is_ordinary(self._file):
+            return _DECODING_THREADS.submit(self._draw_pages, sizes).result()
+        return self._draw_pages(sizes)
 
     def _draw_pages(self, sizes: Sequence[Size]) -> list[Drawing]:
         # Closing frees the pixels even when an error's traceback outlives this call.
@@ -172,6 +185,9 @@ class RasterDocument:
         self._check_pixels(image)
         tags = dict(image.tag_v2) if isinstance(image, TiffImageFile) else {}
         image.load()
+        if page is self.pages[-1] and self._format in ("WebP", "AVIF"):
+            # These readers keep up to three more copies of the pixels.
+            vars(image).update(_decoder=None, fp=None)
         pixels, notes = displayed(image, self._turned(size))
         if tags.get(Tag.PhotometricInterpretation) == 0 and image.mode.startswith(("I", "F")):
             pixels = ImageChops.invert(pixels)  # Pillow honours "white is zero" only up to 8 bits.

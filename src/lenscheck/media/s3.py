@@ -8,7 +8,8 @@ from botocore import exceptions as aws
 from urllib3.exceptions import HTTPError
 
 from lenscheck.errors import CaseError, LenscheckError, MissingImageError, SetupError, TransientError
-from lenscheck.media.limits import check_file_size
+from lenscheck.media.limits import CHUNK_BYTES, check_file_size
+from lenscheck.media.pictures import Write
 
 if TYPE_CHECKING:
     from types_boto3_s3 import S3Client
@@ -18,13 +19,14 @@ _PASSING = ("SlowDown", "RequestTimeout", "Throttling", "ThrottlingException", "
 _INTERRUPTED = (aws.ConnectionError, aws.HTTPClientError, aws.IncompleteReadError, aws.FlexibleChecksumError, HTTPError)
 
 
-def read_object(s3: "Callable[[], S3Client]", bucket: str, key: str, name: str, *, granted: bool) -> bytes:
+def copy_object(s3: "Callable[[], S3Client]", bucket: str, key: str, name: str, write: Write, *, granted: bool) -> None:
     """`granted` says that the deployment is meant to read this bucket, so a refusal is not the case's fault."""
     try:
         response = s3().get_object(Bucket=bucket, Key=key)
         with closing(response["Body"]) as body:
             check_file_size(name, response["ContentLength"])
-            return body.read()
+            while chunk := body.read(CHUNK_BYTES):
+                write(chunk)
     except aws.ClientError as error:
         raise _refusal(error, name, granted) from error
     except _INTERRUPTED as error:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -30,6 +31,14 @@ class CaseBucket:
 
     def is_case_uri(self, uri: str) -> bool:
         return re.fullmatch(rf"s3://{re.escape(self.bucket)}/{CASES_PREFIX}[0-9a-f]{{64}}\.json", uri) is not None
+
+    def size_of(self, uri: str) -> int:
+        """Zero for what `read` would not return; it says why."""
+        if self.is_case_uri(uri):
+            with suppress(self.s3.exceptions.ClientError):
+                key = uri.removeprefix(f"s3://{self.bucket}/")
+                return self.s3.head_object(Bucket=self.bucket, Key=key)["ContentLength"]
+        return 0
 
     def read(self, uri: str) -> str:
         if not self.is_case_uri(uri):

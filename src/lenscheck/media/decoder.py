@@ -1,0 +1,155 @@
+"""Run decoders in a child process, so that one that crashes, hangs or outgrows memory fails only its own case.
+
+Jobs and answers are pickled over plain pipes: multiprocessing needs /dev/shm, which Lambda lacks.
+"""
+
+import atexit
+import faulthandler
+import mmap
+import os
+import pickle
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
+from math import inf
+from pathlib import Path
+from threading import Lock
+from typing import IO, Any, TypeVar, cast
+
+from lenscheck.errors import CaseError, LenscheckError, SetupError, TransientError
+from lenscheck.media.limits import MAX_DECODING_SECONDS
+
+T = TypeVar("T")
+
+_POLL_SECONDS = 0.01
+# Left for Lambda's own runtime, and for what a decoder can take between two polls.
+_SPARE_BYTES = 100 * 2**20
+
+
+class Decoder:
+    """One child, started when first needed, that does one job at a time. Thread-safe.
+
+    The judge function sets `deadline`, in seconds since the epoch, and `memory_bytes`, for both processes together.
+    """
+
+    def __init__(self, max_seconds: float = MAX_DECODING_SECONDS) -> None:
+        self.deadline = inf
+        self.memory_bytes = inf
+        self._max_seconds = max_seconds
+        self._forget_child()
+
+    def run(self, subject: str, make_job: Callable[[], Callable[[], T]]) -> T:
+        """Returns or raises what the job does. It is made only when its turn comes, as it may hold large files."""
+        with self._turn, ThreadPoolExecutor(1) as exchanger:
+            if time.time() > self.deadline:
+                raise _out_of_time(subject)
+            child = self._started_child()
+            exchange = exchanger.submit(_exchange, child, make_job)
+            started = time.monotonic()
+            try:
+                while not wait([exchange], _POLL_SECONDS).done:
+                    self._check(subject, child, time.monotonic() - started)
+                answer = exchange.result()
+            except BaseException as error:
+                child.kill()
+                wait([exchange])
+                self.stop()
+                if isinstance(error, (EOFError, OSError, pickle.UnpicklingError)):
+                    raise CaseError(f"{subject} crashed the decoder; save it again, or as PNG") from error
+                raise
+        if isinstance(answer, Exception):
+            raise answer
+        return cast("T", answer)
+
+    def stop(self) -> None:
+        if child := self._child:
+            self._child = None
+            with suppress(OSError), child:
+                child.kill()
+
+    def _forget_child(self) -> None:
+        self._turn = Lock()
+        self._child: subprocess.Popen[bytes] | None = None
+
+    def _started_child(self) -> "subprocess.Popen[bytes]":
+        if self._child is None or self._child.poll() is not None:
+            self.stop()
+            self._child = subprocess.Popen(
+                [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                # Lambda's runtime, like many programs, adds to sys.path as it starts.
+                env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+                start_new_session=True,  # or Ctrl-C would look like a crash
+            )
+            # Start-up hooks may print first.
+            if b"ready\n" not in (line[-6:] for line in cast("IO[bytes]", self._child.stdout)):
+                raise SetupError(f"the image decoder did not start under {sys.executable}; install lenscheck again")
+        return self._child
+
+    def _check(self, subject: str, child: "subprocess.Popen[bytes]", seconds: float) -> None:
+        if seconds > self._max_seconds:
+            raise CaseError(f"{subject} took over {self._max_seconds:g} s to decode; save a simpler or smaller copy")
+        if time.time() > self.deadline:
+            raise _out_of_time(subject)
+        # Watched, not capped: when an allocation fails, pdfium leaves the picture out of the page and says nothing.
+        ours = _resident_bytes(os.getpid())
+        if ours + _resident_bytes(child.pid) + _SPARE_BYTES > self.memory_bytes:
+            if ours > self.memory_bytes / 4:
+                raise TransientError(f"{subject} found the function's memory in use by other cases; try again")
+            raise CaseError(
+                f"{subject} needs over {self.memory_bytes / 2**20:.0f} MB to decode; "
+                "save a smaller copy, or raise stack.memory_mb in lenscheck.toml and deploy again"
+            )
+
+
+def _out_of_time(subject: str) -> TransientError:
+    return TransientError(f"{subject} was not decoded before the function's deadline; try again")
+
+
+def _resident_bytes(pid: int) -> int:
+    """Zero where the system does not say."""
+    try:
+        return int(Path(f"/proc/{pid}/statm").read_bytes().split()[1]) * mmap.PAGESIZE
+    except (OSError, IndexError):
+        return 0
+
+
+def _exchange(child: "subprocess.Popen[bytes]", make_job: Callable[[], Any]) -> Any:
+    jobs, answers = cast("IO[bytes]", child.stdin), cast("IO[bytes]", child.stdout)
+    pickle.dump(make_job(), jobs)
+    jobs.flush()
+    return pickle.load(answers)
+
+
+def serve() -> None:
+    """The child: answers jobs until its parent closes the pipe."""
+    answers = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # what a library prints must not get into an answer
+    answers.write(b"ready\n")
+    answers.flush()
+    with suppress(BrokenPipeError), answers:
+        while sys.stdin.buffer.peek(1):
+            # Ends a hung child whose parent was killed.
+            faulthandler.dump_traceback_later(2 * MAX_DECODING_SECONDS, exit=True)
+            answers.write(_answer(pickle.load(sys.stdin.buffer)))
+            answers.flush()
+            faulthandler.cancel_dump_traceback_later()
+
+
+def _answer(job: Callable[[], object]) -> bytes:
+    try:
+        return pickle.dumps(job())
+    except LenscheckError as error:
+        return pickle.dumps(error)
+    except Exception as error:  # a library's own exception may not survive pickling
+        return pickle.dumps(RuntimeError(f"the image decoder failed: {error!r}"))
+
+
+DECODER = Decoder()
+atexit.register(DECODER.stop)
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=DECODER._forget_child)

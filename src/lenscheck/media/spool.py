@@ -1,0 +1,62 @@
+"""Keep a case's fetched files, on disk once they are large, so that a batch of cases does not hold them in memory."""
+
+import hashlib
+import os
+import weakref
+from collections.abc import Callable
+from dataclasses import dataclass
+from tempfile import SpooledTemporaryFile, gettempdir
+from threading import Lock
+
+from lenscheck.errors import TransientError
+from lenscheck.media.limits import MAX_BYTES_IN_MEMORY
+from lenscheck.media.pictures import Write
+
+
+class Spool:
+    """One temporary file holds all of a case's files, since Lambda allows only 1,024 open ones."""
+
+    def __init__(self) -> None:
+        self._file = SpooledTemporaryFile(MAX_BYTES_IN_MEMORY)  # noqa: SIM115
+        self._lock = Lock()
+        self.size = 0
+        self.close = weakref.finalize(self, self._file.close)
+
+    def add(self, copy: Callable[[Write], str]) -> "SpooledFile":
+        """Keeps and hashes what `copy` writes, under the name that it returns."""
+        start, digest = self.size, hashlib.sha256()
+
+        def write(chunk: bytes) -> None:
+            digest.update(chunk)
+            try:
+                with self._lock:
+                    self._file.seek(0, os.SEEK_END)
+                    self.size += self._file.write(chunk)
+                    self._file.flush()
+            except OSError as error:
+                raise TransientError(
+                    f"an image cannot be kept in {gettempdir()} ({error.strerror}); free some space, or set TMPDIR"
+                ) from error
+
+        name = copy(write)
+        return SpooledFile(name, self.size - start, digest.hexdigest(), self, start)
+
+    def read(self, start: int, size: int) -> bytes:
+        with self._lock:
+            self._file.seek(start)
+            return self._file.read(size)
+
+
+@dataclass(frozen=True)
+class SpooledFile:
+    """Like an ImageFile, but `data` is read each time that it is asked for."""
+
+    name: str
+    size: int
+    sha256: str
+    spool: Spool
+    start: int
+
+    @property
+    def data(self) -> bytes:
+        return self.spool.read(self.start, self.size)
