@@ -73,13 +73,13 @@ def is_image(value: Any) -> bool:
 def text_or_data_url(value: Any) -> str:
     """For `plain`: an image or a file's bytes become a data URL, and never their `repr`."""
     if isinstance(value, io.BytesIO | memoryview | bytes | bytearray):
-        value = value.getvalue() if isinstance(value, io.BytesIO) else bytes(value)
-        if is_bare_base64(base64.b64encode(value[:48]).decode()):
-            return image_source(value)
+        data = value.getvalue() if isinstance(value, io.BytesIO) else bytes(value)
+        if is_bare_base64(base64.b64encode(data[:48]).decode()):  # a PDF can be valid UTF-8
+            return image_source(data)
         try:
-            return value.decode()
+            return data.decode()
         except UnicodeDecodeError:
-            return "data:image/unknown;base64," + base64.b64encode(value).decode()
+            return "data:image/unknown;base64," + base64.b64encode(data).decode()
     if hasattr(value, "getbands"):
         try:
             return image_source(value)
