@@ -53,12 +53,11 @@ def handler(event: dict[str, Any], context: LambdaContext) -> PartialItemFailure
     env = environment()
     worker, slots = _parts(env)
     worker.deadline = time.time() + context.get_remaining_time_in_millis() / 1000
-    DECODER.deadline = worker.deadline - _CLOSING_SECONDS
-    DECODER.memory_bytes = env.settings.stack.memory_mb * 2**20
     records = list(SQSEvent(event).records)
     # Before the work, so that a batch that crashes or times out still counts toward the backlog alarm.
     emit(env.deployment, {"WaitSeconds": max(map(seconds_waited, records), default=0)})
-    admission = Admission(DECODER.deadline)
+    closing_time = worker.deadline - _CLOSING_SECONDS
+    admission = Admission(closing_time)
 
     def handle(record: SQSRecord) -> Handled:
         try:
@@ -67,7 +66,8 @@ def handler(event: dict[str, Any], context: LambdaContext) -> PartialItemFailure
         except Exception as error:
             return Handled(retry_for=error)
 
-    with ThreadPoolExecutor(max(1, len(records))) as pool:
+    memory_bytes = env.settings.stack.memory_mb * 2**20
+    with DECODER.limited(closing_time, memory_bytes), ThreadPoolExecutor(max(1, len(records))) as pool:
         batch = list(pool.map(handle, records))
     _report(batch, env, slots)
     errors = {

@@ -1,7 +1,12 @@
 import json
+import os
+from functools import partial
 
 import pytest
 
+from lenscheck.media.decoder import DECODER
+from tests.media.pages import shown
+from tests.media.pdfs import pdf
 from tests.pipeline import png
 from tests.standin.server import Reply
 
@@ -106,3 +111,24 @@ def test_awkward_names_and_metadata_are_stored(pipeline):
     [result] = pipeline.results(agent=name)
     assert result.metadata == metadata | {"": "NaN"}
     assert pipeline.results(case_id=name) == [result]
+
+
+def test_decoder_crash_leaves_the_rest_of_the_batch_scored(pipeline, monkeypatch):
+    run = DECODER.run
+    crash = partial(os._exit, 139)
+    monkeypatch.setattr(
+        DECODER, "run", lambda subject, job: run(subject, (lambda: crash) if "bad.pdf" in subject else job)
+    )
+    for name in ("bad", "good"):
+        pipeline.s3.put_object(Bucket=pipeline.bucket, Key=f"{name}.pdf", Body=pdf())
+        pipeline.send(pipeline.case(id=name, image=f"{name}.pdf", rubrics=ONE))
+    assert pipeline.judge() == []
+    assert {result.case_id: result.status for result in pipeline.results()} == {"bad": "error", "good": "scored"}
+
+
+def test_case_not_decoded_by_the_deadline_returns_to_the_queue(pipeline):
+    pipeline.put("scan.pdf", pdf())
+    pipeline.send(pipeline.case(image="scan.pdf", rubrics=ONE))
+    assert len(pipeline.judge(seconds_left=1)) == 1
+    assert pipeline.results() == []
+    assert shown(pdf())  # the deadline ended with the invocation

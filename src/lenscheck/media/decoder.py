@@ -11,9 +11,9 @@ import pickle
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from math import inf
 from pathlib import Path
 from threading import Lock
@@ -27,19 +27,27 @@ T = TypeVar("T")
 _POLL_SECONDS = 0.01
 # Left for Lambda's own runtime, and for what a decoder can take between two polls.
 _SPARE_BYTES = 100 * 2**20
+# The function itself takes less than this, unless other cases in the batch are large.
+_USUAL_BYTES = 300 * 2**20
 
 
 class Decoder:
-    """One child, started when first needed, that does one job at a time. Thread-safe.
-
-    The judge function sets `deadline`, in seconds since the epoch, and `memory_bytes`, for both processes together.
-    """
+    """One child, started when first needed, that does one job at a time. Thread-safe."""
 
     def __init__(self, max_seconds: float = MAX_DECODING_SECONDS) -> None:
         self.deadline = inf
         self.memory_bytes = inf
         self._max_seconds = max_seconds
         self._forget_child()
+
+    @contextmanager
+    def limited(self, deadline: float, memory_bytes: float) -> Iterator[None]:
+        """`deadline` is in seconds since the epoch. `memory_bytes` is for this process and the child together."""
+        self.deadline, self.memory_bytes = deadline, memory_bytes
+        try:
+            yield
+        finally:
+            self.deadline = self.memory_bytes = inf
 
     def run(self, subject: str, make_job: Callable[[], Callable[[], T]]) -> T:
         """Returns or raises what the job does. It is made only when its turn comes, as it may hold large files."""
@@ -98,7 +106,7 @@ class Decoder:
         # Watched, not capped: when an allocation fails, pdfium leaves the picture out of the page and says nothing.
         ours = _resident_bytes(os.getpid())
         if ours + _resident_bytes(child.pid) + _SPARE_BYTES > self.memory_bytes:
-            if ours > self.memory_bytes / 4:
+            if ours > _USUAL_BYTES:
                 raise TransientError(f"{subject} found the function's memory in use by other cases; try again")
             raise CaseError(
                 f"{subject} needs over {self.memory_bytes / 2**20:.0f} MB to decode; "
