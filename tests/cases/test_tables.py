@@ -62,11 +62,12 @@ def read(tmp_path):
 
 
 def test_workbook_gives_the_same_cases_as_its_csv(read, tmp_path):
-    rows = [["Run 1"], [], [*HEADER, "version", "label.correctness", "n"], [], [*START, 5, 2.1, True, 3], START]
+    rows = [["Run 1"], [], [*HEADER, "version", "label.correctness", "n"], [], [*START, 5, 2.1, True, 3, "x"], START]
     (tmp_path / "cases.csv").write_text(
-        "Run 1\n\nimage,instruction,response,version,label.correctness,n\n\na.png,Total?,5,2.1,TRUE,3\na.png,Total?,,,,"
+        "Run 1\n\nimage,instruction,response,version,label.correctness,n,\n\n"
+        "a.png,Total?,5,2.1,TRUE,3,x\na.png,Total?,,,,,"
     )
-    cases = read(workbook([["Notes"]], rows), (b'ref="A1:F6"', b'ref="A1"'))
+    cases = read(workbook([["Notes"]], rows), (b'ref="A1:G6"', b'ref="A1"'))
     assert [case.to_row() for case in cases] == [case.to_row() for case in CaseFile(tmp_path / "cases.csv")]
     assert [case.source[-2:] for case in cases] == ["#5", "#6"]
 

@@ -30,7 +30,16 @@ class CsvReader(TextReader):
         above, delimiter = ways[found]
         text.seek(0)
         records = _records(islice(_lines(text), above, None), above + 1, delimiter)
-        yield from sheet_rows(_cells(head[above], delimiter), records, self._columns)
+        header = _cells(head[above], delimiter)
+        yield from sheet_rows(header, ((line, _within(header, cells)) for line, cells in records), self._columns)
+
+
+def _within(header: list[str], cells: list[str] | CaseError) -> list[str] | CaseError:
+    if isinstance(cells, list) and any(cell.strip() for cell in cells[len(header) :]):
+        return CaseError(
+            f"it has {len(cells)} cells under {len(header)} columns; put quotes around a cell that holds the separator"
+        )
+    return cells
 
 
 def _lines(text: TextIO) -> Iterator[str]:

@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import chain, repeat
 from typing import Any
 
 from lenscheck.cases.columns import Columns
@@ -50,6 +51,8 @@ def sheet_rows(header: list[str], records: Records, columns: Columns) -> Rows:
         try:
             if isinstance(cells, CaseError):
                 raise cells
+            while len(cells) > len(header) and not cells[-1].strip():
+                cells.pop()
             if any(cell.strip() for cell in cells) and [cell.strip() for cell in cells] != header:
                 yield number, _row(columns.rename(_by_column(header, cells)))
         except CaseError as error:
@@ -67,16 +70,12 @@ def check_names(names: list[str]) -> None:
 
 
 def _by_column(header: list[str], cells: list[str]) -> dict[str, str]:
-    if any(cell.strip() for cell in cells[len(header) :]):
-        raise CaseError(
-            f"it has {len(cells)} cells under {len(header)} columns; put quotes around a cell that holds the separator"
-        )
     if sum(len(cell) for cell in cells if len(cell) <= LONG_STRING or not cell.isascii()) > MAX_ROW_CHARACTERS:
         raise CaseError(TOO_MUCH_TEXT)
     guard = "'" if GUARDED in header else ""
     return {
         column or f"column {number}": cell.replace("\r\n", "\n").removeprefix(guard)
-        for number, (column, cell) in enumerate(zip(header, cells, strict=False), 1)
+        for number, (column, cell) in enumerate(zip(chain(header, repeat("")), cells, strict=False), 1)
         if column != GUARDED
     }
 

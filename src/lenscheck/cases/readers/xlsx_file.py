@@ -86,10 +86,8 @@ def _records(stream: BinaryIO, sheet: Any, width: int) -> Records:
             yield number, CaseError(f"cell {cell.coordinate} is a formula with no saved value; {remedy}")
         elif cell := next((cell for cell in row if cell.data_type == "e" and cell.value != "#N/A"), None):
             yield number, CaseError(f"cell {cell.coordinate} shows the error {cell.value}; fix it")
-        elif cell := next((cell for cell in row[width:] if cell_text(cell).strip()), None):
-            yield number, CaseError(f"cell {cell.coordinate} is in a column with no name; name it in the header")
         else:
-            yield number, [*map(cell_text, row[:width]), *[""] * (width - len(row))]
+            yield number, [*map(cell_text, row), *[""] * (width - len(row))]
 
 
 def _lacks_value(cell: Any, zero_is_unsaved: bool) -> bool:
