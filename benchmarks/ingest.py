@@ -18,7 +18,13 @@ from collections import Counter
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-from lenscheck.limits import MAX_CASE_FILE_BYTES, MAX_CSV_ROW_CHARACTERS, MAX_ROW_CHARACTERS, MAX_VALUES_IN_ROW
+from lenscheck.limits import (
+    MAX_CASE_FILE_BYTES,
+    MAX_CSV_ROW_CHARACTERS,
+    MAX_JSON_ROW_CHARACTERS,
+    MAX_ROW_CHARACTERS,
+    MAX_VALUES_IN_ROW,
+)
 from lenscheck.settings import Settings
 from tests.conftest import OFFLINE_AWS
 
@@ -81,19 +87,19 @@ def many_values() -> str:
     return ROW + "[" + NESTED * (MAX_VALUES_IN_ROW // 52) + "0]}}"
 
 
+def longest_row(start: str, end: str) -> bytes:
+    """A list of one row that is as long as a row may be, and spaces up to the size of a file."""
+    return (filled("[" + start, "A", end, MAX_JSON_ROW_CHARACTERS) + b"]").ljust(MAX_CASE_FILE_BYTES)
+
+
 # Each is as large as the limits allow. One emoji makes Python store a whole string at four bytes a character.
 WORST = {
     "most-cases.json": lambda: filled("[", ROW + "[" + "{}," * 305 + "0]}},", "{}]"),
     "most-values.jsonl": lambda: filled("", many_values() + "\n", ""),
     "most-values.json": lambda: filled("[", many_values() + ",", "{}]"),
     "too-many-values.json": lambda: filled("[" + ROW + "[", NESTED, "0]}}]"),
-    "one-image.jsonl": lambda: filled(INLINE, "A", '"}'),
-    "one-image.json": lambda: filled("[" + INLINE, "A", '"}]'),
-    "one-image-by-column.json": lambda: filled(
-        '{"instruction": ["😀"], "response": [5], "image": ["data:,', "A", '"]}'
-    ),
-    "image-in-response.jsonl": lambda: filled(EMBEDDED, "A", '"}}'),
-    "image-in-response.json": lambda: filled("[" + EMBEDDED, "A", '"}}]'),
+    "one-image.json": lambda: longest_row(INLINE, '"}'),
+    "image-in-response.json": lambda: longest_row(EMBEDDED, '"}}'),
     "one-text.jsonl": lambda: filled(ROW + '"😀', "a", '"}}'),
     "code-page.json": lambda: filled('[{"response": "Le reçu indique ', "12 €", '"}]', encoding="cp1252"),
     "emoji.jsonl": lambda: filled("", ROW + '"' + "😀" * (MAX_ROW_CHARACTERS - 100) + '"}}\n', ""),

@@ -5,7 +5,8 @@ MAX_CASES_IN_FILE = 200_000
 # Parsed, a row takes up to 50 times its size. These keep any row within the ingest function's memory.
 MAX_VALUES_IN_ROW = 1_000_000
 MAX_ROW_CHARACTERS = 10_000_000  # not counting long ASCII strings, such as inline images
-MAX_CSV_ROW_CHARACTERS = 50_000_000  # counting those too
+MAX_JSON_ROW_CHARACTERS = 140_000_000  # counting those too; 100 MB of images take 134 million
+MAX_CSV_ROW_CHARACTERS = 50_000_000
 MAX_COLUMNS = 16_384
 MAX_TEXT_CHARACTERS = 200_000
 MAX_NAME_CHARACTERS = 2_000

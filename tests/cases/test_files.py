@@ -275,3 +275,10 @@ def test_json_list_is_parsed_one_case_at_a_time(tmp_path):
         assert tracemalloc.get_traced_memory()[1] < 1_800_000
     finally:
         tracemalloc.stop()
+
+
+def test_row_that_is_too_long_even_for_inline_images_is_refused(read, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_JSON_ROW_CHARACTERS", 1_000_000)
+    bad, good = read(written([ROW | {"image": "data:," + "A" * 1_000_000}, ROW], "jsonl"), "jsonl")
+    assert "give its images as files" in bad.reason
+    assert good.response == "5"

@@ -22,6 +22,11 @@ def oversized_row(text: str) -> CaseError | None:
     """Measures a row of JSON without parsing or copying it. Returns the error if it is over a limit."""
     if len(text) <= limits.MAX_VALUES_IN_ROW:
         return None
+    if len(text) > limits.MAX_JSON_ROW_CHARACTERS:
+        return CaseError(
+            f"it has over {limits.MAX_JSON_ROW_CHARACTERS:,} characters, which is the limit for a row; "
+            "give its images as files"
+        )
     characters, values, end = len(text), 0, 0
     for strings, string in enumerate(STRING.finditer(text)):
         values += sum(text.count(mark, end, string.start()) for mark in ",[{")
