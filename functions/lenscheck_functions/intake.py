@@ -15,7 +15,7 @@ from lenscheck.cases import BadRow, Case, CaseFile, is_case_file, parse_json
 from lenscheck.cases.download import copy_object
 from lenscheck.cases.files import FORMATS
 from lenscheck.cases.readers import READERS, TABLE_READERS
-from lenscheck.cloud.deployment import INBOX
+from lenscheck.cloud.deployment import INBOX, ORIGIN
 from lenscheck.cloud.messages import message_for, unwrap_sns
 from lenscheck.cloud.queues import batches, send_batch
 from lenscheck.engine.parallel import in_order
@@ -23,7 +23,7 @@ from lenscheck.errors import CaseError, SetupError
 from lenscheck.monitoring.metrics import emit
 from lenscheck.results import bad_row_result
 from lenscheck.stores.bucket import case_text
-from lenscheck.text.hashing import digest
+from lenscheck.stores.dynamodb.uploads import UploadErrors, row_address
 from lenscheck_functions.environment import Environment, logger
 
 WORKERS = 16
@@ -77,6 +77,7 @@ def ingest(file: UploadedFile, env: Environment) -> None:
     if file.bucket == env.bucket and not file.key.startswith(INBOX):
         return  # an EventBridge rule on the whole bucket also reports the cases that lenscheck itself stores
     new_errors: list[str] = []
+    errors = UploadErrors(env.writer.table, file.uri, env.writer.retention_days)
 
     def serialised(case: Case | BadRow) -> str | BadRow:
         """Many cases wait for a worker at once, so they wait as text, and a large one as a pointer."""
@@ -88,7 +89,7 @@ def ingest(file: UploadedFile, env: Environment) -> None:
     def body_for(case: str | BadRow) -> str | None:
         if isinstance(case, str):
             return message_for(case, env.cases)
-        if env.writer.write(bad_row_result(case, env.settings.model), digest(case.source)):
+        if env.writer.write(bad_row_result(case, env.settings.model), row_address(case)):
             new_errors.append(case.source)
         return None
 
@@ -97,8 +98,10 @@ def ingest(file: UploadedFile, env: Environment) -> None:
         return len(batch)
 
     try:
-        bodies = filter(None, in_order(body_for, map(serialised, _rows(file, env)), WORKERS))
+        rows = map(errors.note, _rows(file, env, errors))
+        bodies = filter(None, in_order(body_for, map(serialised, rows), WORKERS))
         cases = sum(in_order(send, batches(bodies), WORKERS))
+        errors.replace_earlier(lambda delete, fixed: in_order(delete, fixed, WORKERS))
     finally:
         # Even on failure, because the retry finds these errors stored and does not count them.
         if new_errors:
@@ -106,12 +109,12 @@ def ingest(file: UploadedFile, env: Environment) -> None:
     logger.info("file ingested", extra={"file": file.uri, "cases": cases, "new_errors": len(new_errors)})
 
 
-def _rows(file: UploadedFile, env: Environment) -> Iterator[Case | BadRow]:
+def _rows(file: UploadedFile, env: Environment, errors: UploadErrors) -> Iterator[Case | BadRow]:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "cases")
         try:
             _check_format(file)
-            _download(file, path, env)
+            _download(file, path, env, errors)
             cases = CaseFile(path, file.uri)
         except CaseError as error:
             yield BadRow(str(error), source=file.uri, id=file.key)
@@ -128,10 +131,11 @@ def _check_format(file: UploadedFile) -> None:
     raise CaseError(f"{file.uri}: an uploaded {suffix} file is not read; {remedy}")
 
 
-def _download(file: UploadedFile, path: Path, env: Environment) -> None:
+def _download(file: UploadedFile, path: Path, env: Environment, errors: UploadErrors) -> None:
     version: dict[str, Any] = {"VersionId": file.version} if file.version not in (None, "null") else {}
     try:
-        copy_object(env.cases.s3, path, Bucket=file.bucket, Key=file.key, **version)
+        stored = copy_object(env.cases.s3, path, Bucket=file.bucket, Key=file.key, **version)
+        errors.origin, errors.uploaded_at = stored["Metadata"].get(ORIGIN, errors.origin), stored["LastModified"]
     except CaseError as error:
         raise CaseError(f"{file.uri}: {error}") from None
     except ClientError as error:

@@ -133,8 +133,10 @@ class Worker:
 
     def _judge(self, case: Case, delivery: Delivery, record: SQSRecord, handled: Handled) -> None:
         env = self._env
-        keep_case, budgeted = partial(env.cases.keep, delivery.text), env.settings.budget.daily_usd is not None
-        recorder = TableRecorder(env.writer, keep_case, self.deadline, delivery.retry_before, budgeted=budgeted)
+        budgeted = env.settings.budget.daily_usd is not None
+        recorder = TableRecorder(
+            env.writer, env.cases, delivery.text, self.deadline, delivery.retry_before, budgeted=budgeted
+        )
         try:
             if not is_sampled(case, env.settings.sampling):
                 percent = sampling_rate(case, env.settings.sampling) * 100

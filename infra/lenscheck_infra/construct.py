@@ -156,5 +156,6 @@ class Lenscheck(Construct):
 
 def _object_days(settings: Settings) -> int | None:
     """Objects are kept as long as results, and at least as long as their case can stay on a queue."""
-    longest_wait = WORK_DAYS + (HOLDING_DAYS if settings.budget.daily_usd else 0)
+    # The intake queue, the case queue and the dead letters. A budget adds the waiting queue and the case queue again.
+    longest_wait = 2 * WORK_DAYS + HOLDING_DAYS + (HOLDING_DAYS + WORK_DAYS if settings.budget.daily_usd else 0)
     return max(settings.stack.retention_days, longest_wait) if settings.stack.retention_days else None

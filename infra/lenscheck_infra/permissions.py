@@ -23,7 +23,7 @@ def ingest_permissions(storage: Storage, cases: WorkQueue, settings: Settings) -
         _allow("s3", ["ListBucket"], [bucket.bucket_arn, *(_bucket_arn(one.bucket) for one in settings.watch)]),
         _allow("s3", ["PutObject"], [bucket.arn_for_objects(f"{CASES_PREFIX}*")]),
         _allow("sqs", ["SendMessage"], [cases.queue.queue_arn]),
-        _allow("dynamodb", ["PutItem", "UpdateItem"], [storage.table.table_arn]),
+        _allow("dynamodb", ["Query", "PutItem", "UpdateItem", "DeleteItem"], [storage.table.table_arn]),
     ]
 
 

@@ -38,6 +38,27 @@ def test_case_sent_again_at_a_higher_rate_replaces_its_skip(pipeline):
     assert [result.status for result in pipeline.results()] == ["scored"] * 4
 
 
+@pytest.mark.parametrize(
+    ("rates", "passed", "left_out"), [((1, 0), 1, 0), ((1e-9, 0), 0, 1), ((0, 1), 1, 0), ((0, 1, 0, 1), 1, 0)]
+)
+def test_case_sent_again_at_another_rate_is_counted_once(pipeline, rates, passed, left_out):
+    for rate in rates:
+        pipeline.configure(sampling={"rate": rate})
+        pipeline.send(pipeline.case(rubrics=["faithfulness"]))
+        pipeline.drain()
+        pipeline.monitor()
+    [series] = pipeline.cli("status", "--json").rows[0]["series"]
+    assert (len(pipeline.results()), series["passed"], series["left_out"]) == (1, passed, left_out)
+
+
+def test_other_case_under_the_id_of_a_judged_one_is_still_counted_as_left_out(pipeline):
+    for rate, fields in [(1, {}), (0, {"response": "other"}), (0, {"image": pipeline.put("images/other.png", b"")})]:
+        pipeline.configure(sampling={"rate": rate})
+        pipeline.send(pipeline.case(id="a", rubrics=["faithfulness"], **fields))
+        pipeline.drain()
+    assert [result.left_out for result in pipeline.results()] == [True, True, False]
+
+
 def test_budget_holds_to_the_calls_in_flight_and_the_rest_is_judged_next_day(pipeline, time_machine):
     # Only output is billed, so each call costs $0.15 whichever writes the prompt cache. The 22nd spends the budget.
     # Of the 40 calls, some are always left for the second day, and never enough to spend its budget too.

@@ -46,7 +46,7 @@ def test_objects_expire_with_the_results_and_otherwise_never(template, full_temp
     assert (object_days(template), object_days(full_template)) == (None, 90)
 
 
-@pytest.mark.parametrize(("budget", "days"), [({}, 4), ({"daily_usd": 5}, 18)])
+@pytest.mark.parametrize(("budget", "days"), [({}, 22), ({"daily_usd": 5}, 40)])
 def test_short_retention_spares_the_images_of_cases_on_a_queue(budget, days, tmp_path):
     assert object_days(unbundled_template(load_settings(stack={"retention_days": 1}, budget=budget), tmp_path)) == days
 

@@ -1,6 +1,7 @@
 """Copies a case file from S3, so that it can be read more than once."""
 
 import shutil
+from collections.abc import Mapping
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -18,12 +19,13 @@ def check_size(size: int) -> None:
         raise CaseError(f"it is over the limit of {limits.MAX_CASE_FILE_BYTES // 10**6} MB; split it")
 
 
-def copy_object(s3: "S3Client", path: Path, **where: Any) -> None:
-    """`where` holds the arguments of GetObject."""
+def copy_object(s3: "S3Client", path: Path, **where: Any) -> Mapping[str, Any]:
+    """`where` holds the arguments of GetObject, whose reply is returned."""
     stored = s3.get_object(**where)
     with closing(stored["Body"]) as body, path.open("wb") as copy:
         check_size(stored["ContentLength"])
         shutil.copyfileobj(body, copy)
+    return stored
 
 
 def download(uri: str, path: Path, s3: "S3Client | None" = None) -> None:

@@ -15,6 +15,7 @@ from lenscheck.stores.dynamodb.table import Table
 
 OUTPUT_PREFIX = "lenscheck:"
 INBOX = "inbox/"  # case files uploaded under this prefix are judged
+ORIGIN = "lenscheck-origin"  # in the metadata of a submitted file: a hash of its path, the same for each upload
 
 
 @dataclass(frozen=True)

@@ -12,10 +12,11 @@ from pathlib import Path
 from lenscheck.cases import BadRow, Case, CaseFile, check_size, place_of
 from lenscheck.cases.rows import UNREADABLE
 from lenscheck.cases.sources import URL
-from lenscheck.cloud.deployment import INBOX, Deployment
+from lenscheck.cloud.deployment import INBOX, ORIGIN, Deployment
 from lenscheck.engine.parallel import in_order
 from lenscheck.errors import CaseError
 from lenscheck.media import ImageFetcher
+from lenscheck.stores.dynamodb.uploads import origin_of
 
 WORKERS = 8
 CasesOrBadRows = Iterable[Case | BadRow]
@@ -87,6 +88,7 @@ def upload(
         name = Path(file).name.removesuffix(".jsonl")
         key = f"{INBOX}{hashlib.file_digest(rewritten, 'sha256').hexdigest()[:12]}/{name}.jsonl"
         rewritten.seek(0)
-        s3.put_object(Bucket=deployment.bucket, Key=key, Body=rewritten)
+        origin = origin_of(str(file if bucket else Path(file).resolve()))
+        s3.put_object(Bucket=deployment.bucket, Key=key, Body=rewritten, Metadata={ORIGIN: origin})
     done.uri = f"s3://{deployment.bucket}/{key}"
     return done

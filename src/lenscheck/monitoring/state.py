@@ -82,10 +82,10 @@ class SeriesState(BaseModel):
         return None
 
     def last_day(self, kind: str) -> int:
-        return sum(counts.get(kind, 0) for hour, counts in self.hours.items() if hour >= _oldest_hour())
+        return sum(counts.get(kind, 0) for hour, counts in self.hours.items() if hour >= oldest_hour())
 
     def recent_judges(self) -> list[RubricJudge]:
-        return [judge for judge, hour in self.judges if hour >= _oldest_hour()]
+        return [judge for judge, hour in self.judges if hour >= oldest_hour()]
 
     def _count(self, entries: Iterable[SeriesEntry]) -> None:
         judges = dict(self.judges)
@@ -100,9 +100,9 @@ class SeriesState(BaseModel):
             counts[kind] = counts.get(kind, 0) + 1
             if entry["status"] == "scored":
                 judges[RubricJudge.model_validate(entry)] = hour
-        self.hours = {hour: counts for hour, counts in self.hours.items() if hour >= _oldest_hour()}
+        self.hours = {hour: counts for hour, counts in self.hours.items() if hour >= oldest_hour()}
         self.judges = sorted(judges.items(), key=lambda pair: pair[1])[-JUDGES_KEPT:]
 
 
-def _oldest_hour() -> str:
+def oldest_hour() -> str:
     return timestamp(datetime.now(UTC) - timedelta(hours=HOURS_KEPT))[:HOUR]

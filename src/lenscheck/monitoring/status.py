@@ -10,10 +10,11 @@ from lenscheck.cloud.queues import queue_depth
 from lenscheck.engine.parallel import in_order
 from lenscheck.judges.identity import RubricJudge
 from lenscheck.monitoring.detector import LEARNING_VERDICTS
-from lenscheck.monitoring.state import HOURS_KEPT, SeriesState
+from lenscheck.monitoring.state import HOURS_KEPT, SeriesState, oldest_hour
 from lenscheck.results import timestamp
 from lenscheck.results.rates import Tally
 from lenscheck.stores.dynamodb.heartbeat import read_heartbeat
+from lenscheck.stores.dynamodb.left_out import count_replaced
 from lenscheck.stores.dynamodb.series import Series
 from lenscheck.stores.dynamodb.spend import spent_today
 from lenscheck.stores.dynamodb.store import DynamoDBStore
@@ -73,13 +74,14 @@ def _series_status(series: Series, store: DynamoDBStore) -> SeriesStatus:
     baseline = detector.baseline(state.rule.target) if state.rule else None
     learning = state.rule is not None and baseline is None
     day_ago = datetime.now(UTC) - timedelta(hours=HOURS_KEPT)
+    left_out = state.last_day("left_out")
     return SeriesStatus(
         agent=series.agent,
         rubric=series.rubric,
         passed=tally.passed,
         failed=tally.failed,
         skipped=state.last_day("skipped"),
-        left_out=state.last_day("left_out"),
+        left_out=left_out and max(0, left_out - count_replaced(store.table, series.key, oldest_hour())),
         errors=store.count_errors(series, day_ago) if series.active_until > timestamp(day_ago) else 0,
         pass_rate=tally.pass_rate,
         interval=tally.interval,

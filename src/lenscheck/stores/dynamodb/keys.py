@@ -1,5 +1,6 @@
 """The table's keys. Stored items depend on their form, so it never changes. See docs/results.md."""
 
+from lenscheck.cases import Case
 from lenscheck.results import Result
 from lenscheck.text.hashing import digest
 
@@ -29,6 +30,11 @@ def outcome_key(outcome: str, rubric: str, agent: str) -> str:
 def verdict_key(result: Result) -> str:
     settings = [result.judge_settings] if result.judge_settings else []  # default settings keep the first form
     return f"{result.rubric}#{digest(result.case_hash, result.rubric_version, result.model, result.mode, *settings)}"
+
+
+def case_address(case: Case) -> str:
+    """A hash of the case as it was written, with its images' addresses and not their bytes."""
+    return digest(case.text_hash, case.images)
 
 
 def unjudged_key(rubric: str, address: str) -> str:

@@ -1,5 +1,6 @@
 """A series is one agent's results for one rubric. Each has an item, which also holds the monitor's state for it."""
 
+import uuid
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from threading import Lock
@@ -69,8 +70,9 @@ class SeriesIndex:
         saved = self._table.update(
             SERIES,
             series.key,
-            "SET monitor_cursor = :cursor, monitor_state = :state, monitor_revision = :next",
-            {":cursor": cursor, ":state": state, ":next": series.revision + 1, ":read": series.revision},
-            "attribute_not_exists(monitor_revision) OR monitor_revision = :read",
+            "SET monitor_cursor = :cursor, monitor_state = :state, monitor_revision = :next, write_id = :write",
+            {":cursor": cursor, ":state": state, ":next": series.revision + 1, ":read": series.revision}
+            | {":write": uuid.uuid4().hex},
+            "attribute_not_exists(monitor_revision) OR monitor_revision = :read OR write_id = :write",
         )
         return replace(series, cursor=cursor, state=state, revision=series.revision + 1) if saved else None

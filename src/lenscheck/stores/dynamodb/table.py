@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from lenscheck.stores.dynamodb.items import to_dynamo
+from lenscheck.stores.dynamodb.items import from_dynamo, to_dynamo
 
 if TYPE_CHECKING:
     from types_boto3_dynamodb import DynamoDBClient
@@ -30,6 +30,11 @@ class Table:
             **options,
         )
 
+    def get(self, pk: str, sk: str) -> dict[str, Any]:
+        """Reads the latest state of one item, or {}. It is a Query, which every role may make."""
+        items = self.query("pk = :pk AND sk = :sk", {":pk": pk, ":sk": sk}, ConsistentRead=True)
+        return next(map(from_dynamo, items), {})
+
     def get_all(self, keys: Sequence[Item], *, consistent: bool = False) -> list[Item]:
         """Reads up to 100 items, in no particular order."""
         items: list[Item] = []
@@ -40,6 +45,9 @@ class Table:
             if wanted := reply.get("UnprocessedKeys"):
                 time.sleep(0.05)
         return items
+
+    def put(self, item: Item) -> None:
+        self._write("put_item", None, None, Item=item)
 
     def put_if(self, item: Item, condition: str, values: Mapping[str, Any], **options: Any) -> bool:
         return self._write("put_item", condition, values, Item=item, **options)

@@ -2,10 +2,11 @@
 
 import time
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from threading import Lock
+from typing import Any
 
 from botocore.exceptions import BotoCoreError, ClientError
 
@@ -13,43 +14,56 @@ from lenscheck.cases import Case, place_of
 from lenscheck.errors import TransientError
 from lenscheck.results import Result, timestamp
 from lenscheck.results.usage import Charge, Usage
-from lenscheck.stores.dynamodb.items import result_item, result_of, to_dynamo
-from lenscheck.stores.dynamodb.keys import case_key, unjudged_key, verdict_key
+from lenscheck.stores.bucket import CaseBucket
+from lenscheck.stores.dynamodb.history import CaseHistory
+from lenscheck.stores.dynamodb.items import result_item, to_dynamo
+from lenscheck.stores.dynamodb.keys import case_address, case_key, unjudged_key, verdict_key
+from lenscheck.stores.dynamodb.left_out import note_replaced
 from lenscheck.stores.dynamodb.series import SeriesIndex
-from lenscheck.stores.dynamodb.spend import add_spend
+from lenscheck.stores.dynamodb.spend import Payment, Slot
 from lenscheck.stores.dynamodb.table import Table
-from lenscheck.text.hashing import digest
 
 
 class ResultWriter:
     def __init__(self, table: Table, retention_days: int | None = None) -> None:
         self.table = table
-        self._retention_days = retention_days
+        self.retention_days = retention_days
+        self.spend_slots: list[Slot] = []
         self._series = SeriesIndex(table)
 
-    def write(self, result: Result, address: str, retry_before: str = "", place: str = "") -> bool:
+    def write(self, result: Result, address: str, retry_before: str = "", place: str = "", text_hash: str = "") -> bool:
         """Returns False if the table has this result already. `address` is a hash of the case as it was written.
 
         `place` is the file and line that an error's reason begins with. It is ignored when errors are compared.
+        `text_hash` is the case's, which tells its results from those of other cases under the same id.
         """
         self._series.announce(result)
         # Stamped now, because the monitor reads only a little behind the clock.
         result = result.model_copy(update={"judged_at": datetime.now(UTC)})
-        if is_verdict(result):
-            return self.table.put_if(
-                result_item(result, verdict_key(result), self._retention_days), "attribute_not_exists(pk)", {}
-            )
-        same = result.model_dump(include={"case_hash", "rubric_version", "model", "mode"})
-        differs = " OR ".join(f"#{name} <> :{name}" for name in same)
-        differs += " OR (attribute_exists(judge_settings) AND judge_settings <> :settings)"
-        return self.table.put_if(
-            result_item(result, unjudged_key(result.rubric, address), self._retention_days),
-            f"attribute_not_exists(pk) OR NOT contains(reason, :cause) OR {differs} OR judged_at < :retry",
-            {f":{name}": value for name, value in same.items()}
-            | {":cause": result.reason.removeprefix(place), ":retry": retry_before or "0"}
-            | {":settings": result.judge_settings},
-            ExpressionAttributeNames={f"#{name}": name for name in same},
-        )
+        key = verdict_key(result) if is_verdict(result) else unjudged_key(result.rubric, address)
+        # If the reply is lost, the retry finds its own id, and the result still counts as new.
+        write_id = uuid.uuid4().hex
+        item = result_item(result, key, self.retention_days) | to_dynamo({"write_id": write_id})
+        item |= to_dynamo({"text_hash": text_hash} if text_hash else {})
+        condition = "attribute_not_exists(pk) OR write_id = :write"
+        values: dict[str, Any] = {":write": write_id}
+        options: dict[str, Any] = {}
+        if not is_verdict(result):
+            same = result.model_dump(include={"case_hash", "rubric_version", "model", "mode"})
+            differs = " OR ".join(f"#{name} <> :{name}" for name in same)
+            differs += " OR (attribute_exists(judge_settings) AND judge_settings <> :settings)"
+            condition += f" OR NOT contains(reason, :cause) OR {differs} OR judged_at < :retry"
+            values |= {f":{name}": value for name, value in {**same, "settings": result.judge_settings}.items()}
+            values |= {":cause": result.reason.removeprefix(place), ":retry": retry_before or "0"}
+            options["ExpressionAttributeNames"] = {f"#{name}": name for name in same}
+        try:
+            return self.table.put_if(item, condition, values, **options)
+        except (BotoCoreError, ClientError):
+            # Every try failed, yet one may have landed. The next delivery would find it and not count it.
+            with suppress(BotoCoreError, ClientError):
+                if self.table.get(case_key(result.case_id), key).get("write_id") == write_id:
+                    return True
+            raise
 
 
 def is_verdict(result: Result) -> bool:
@@ -59,9 +73,9 @@ def is_verdict(result: Result) -> bool:
 
 class TableRecorder:
     def __init__(
-        self, writer: ResultWriter, keep_case: Callable[[], str], until: float, retry_before: str, *, budgeted: bool
+        self, writer: ResultWriter, cases: CaseBucket, text: str, until: float, retry_before: str, *, budgeted: bool
     ):
-        """`keep_case` stores the case and gives its address. The lease lasts `until` that epoch time.
+        """`text` is the case's, to keep in `cases`. The lease lasts `until` that epoch time.
 
         An error that was paid for is tried again only if it is older than `retry_before`, which a redrive sets.
         If `budgeted`, spend is saved after each call, for the next to see. Otherwise once a case is enough.
@@ -71,13 +85,15 @@ class TableRecorder:
         self.dollars = 0.0
         self._writer = writer
         self._table = writer.table
-        self._keep_case = keep_case
+        self._cases = cases
+        self._text = text
         self._until = until
         self._retry_before = retry_before
         self._budgeted = budgeted
         self._source: str | None = None
         self._unsaved_dollars = 0.0
-        self._present: set[str] = set()
+        self._payment: Payment | None = None
+        self._history: CaseHistory | None = None
         self._lock = Lock()
 
     @contextmanager
@@ -97,15 +113,20 @@ class TableRecorder:
                 self._table.delete(lease, "lease", "holder = :holder", {":holder": holder})
 
     def record(self, case: Case, result: Result) -> None:
+        if result.left_out and result.rubric in self._history_of(case).counted_rubrics():
+            return
         result = result.model_copy(update={"source": self._kept_source()})
-        if self._writer.write(result, _address(case), self._retry_before, place_of(case.source or "")):
+        place = place_of(case.source or "")
+        if self._writer.write(result, case_address(case), self._retry_before, place, case.text_hash):
             self.written.append(result)
 
     def clear_errors(self, case: Case, results: Sequence[Result]) -> None:
-        """A verdict replaces the error of its rubric, whether it was given now or found in the table."""
-        for key in {unjudged_key(result.rubric, _address(case)) for result in results if is_verdict(result)}:
-            if key in self._present:
-                self._table.delete(case_key(case.id), key)
+        """A verdict replaces the error or left-out result of its rubric, whether it was given now or found."""
+        if verdicts := list(filter(is_verdict, results)):
+            for stored in self._history_of(case).replaced_by(results, verdicts):
+                if stored.result.left_out:
+                    note_replaced(self._table, stored.result)
+                self._table.delete(case_key(case.id), stored.sort_key)
 
     def spend(self, charge: Charge) -> None:
         with self._lock:
@@ -119,27 +140,27 @@ class TableRecorder:
 
     def _save_spend(self) -> None:
         with self._lock:
-            if self._unsaved_dollars:
-                add_spend(self._table, self._unsaved_dollars)
-                self._unsaved_dollars = 0
+            # A payment that failed may have landed, so it is repeated as it was, before the next is made.
+            while self._payment or self._unsaved_dollars:
+                if not self._payment:
+                    self._payment = Payment(self._table, self._unsaved_dollars, self._writer.spend_slots)
+                    self._unsaved_dollars = 0
+                self._payment.save()
+                self._payment = None
 
     def _kept_source(self) -> str:
         with self._lock:
-            self._source = self._source or self._keep_case()
+            self._source = self._source or self._cases.keep(self._text)
             return self._source
+
+    def _history_of(self, case: Case) -> CaseHistory:
+        self._history = self._history or CaseHistory(self._table, self._cases, case)
+        return self._history
 
     def _earlier_results(self, case: Case, case_hash: str) -> list[Result]:
         """Verdicts come last, so that they prevail over an error for the same content under another address."""
-        results = []
-        for item in self._table.query("pk = :case", {":case": case_key(case.id)}, ConsistentRead=True):
-            self._present.add(item["sk"]["S"])
-            if item["case_hash"].get("S") == case_hash:
-                results.append(result_of(item))
+        results = self._history_of(case).with_hash(case_hash)
         return sorted((one for one in results if is_verdict(one) or self._is_paid_error(one)), key=is_verdict)
 
     def _is_paid_error(self, result: Result) -> bool:
         return result.usage != Usage() and timestamp(result.judged_at) >= self._retry_before
-
-
-def _address(case: Case) -> str:
-    return digest(case.text_hash, case.images)
