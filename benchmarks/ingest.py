@@ -94,9 +94,9 @@ def longest_row(start: str, end: str) -> bytes:
 
 # Each is as large as the limits allow. One emoji makes Python store a whole string at four bytes a character.
 WORST = {
-    "most-cases.json": lambda: filled("[", ROW + "[" + "{}," * 305 + "0]}},", "{}]"),
-    "most-values.jsonl": lambda: filled("", many_values() + "\n", ""),
-    "most-values.json": lambda: filled("[", many_values() + ",", "{}]"),
+    "most-cases.json": lambda: filled("[", (ROW + '"').ljust(993, "a") + '"}},', "{}]"),
+    # Three rows show the peak, since only one is held at a time.
+    "most-values.json": lambda: f"[{','.join([many_values()] * 3)}]".encode().ljust(MAX_CASE_FILE_BYTES),
     "too-many-values.json": lambda: filled("[" + ROW + "[", NESTED, "0]}}]"),
     "one-image.json": lambda: longest_row(INLINE, '"}'),
     "image-in-response.json": lambda: longest_row(EMBEDDED, '"}}'),
