@@ -52,3 +52,9 @@ def test_base_modules_import_only_what_the_base_installs():
             missing[name] = lacking
     assert {"boto3", "PIL", "typer"} <= used
     assert missing == {}
+
+
+def test_extra_all_installs_every_extra():
+    extras = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"]
+    (everything,) = extras.pop("all")
+    assert Requirement(everything).extras == set(extras)

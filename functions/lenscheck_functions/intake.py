@@ -4,7 +4,6 @@ import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from shlex import quote
 from typing import Any
 from urllib.parse import unquote_plus
 
@@ -127,7 +126,7 @@ def _check_format(file: UploadedFile) -> None:
         return
     remedy = f"unpack it or save it as {FORMATS}, and send that with `lenscheck submit FILE`"
     if suffix in TABLE_READERS:
-        remedy = f"send it with `lenscheck submit {quote(file.uri)}`, or upload it as .csv or .jsonl"
+        remedy = "send it with `lenscheck submit FILE`, or upload it as .csv or .jsonl"
     raise CaseError(f"{file.uri}: an uploaded {suffix} file is not read; {remedy}")
 
 
