@@ -40,6 +40,10 @@ class Decoder:
         self._max_seconds = max_seconds
         self._forget_child()
 
+    def _forget_child(self) -> None:
+        self._turn = Lock()
+        self._child: subprocess.Popen[bytes] | None = None
+
     @contextmanager
     def limited(self, deadline: float, memory_bytes: float) -> Iterator[None]:
         """`deadline` is in seconds since the epoch. `memory_bytes` is for this process and the child together."""
@@ -77,10 +81,6 @@ class Decoder:
             self._child = None
             with suppress(OSError), child:
                 child.kill()
-
-    def _forget_child(self) -> None:
-        self._turn = Lock()
-        self._child: subprocess.Popen[bytes] | None = None
 
     def _started_child(self) -> "subprocess.Popen[bytes]":
         if self._child is None or self._child.poll() is not None:
@@ -135,15 +135,15 @@ def _exchange(child: "subprocess.Popen[bytes]", make_job: Callable[[], Any]) -> 
 
 def serve() -> None:
     """The child: answers jobs until its parent closes the pipe."""
-    answers = os.fdopen(os.dup(1), "wb")
+    jobs, answers = os.fdopen(0, "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # what a library prints must not get into an answer
     answers.write(b"ready\n")
     answers.flush()
     with suppress(BrokenPipeError), answers:
-        while sys.stdin.buffer.peek(1):
+        while jobs.peek(1):
             # Ends a hung child whose parent was killed.
             faulthandler.dump_traceback_later(2 * MAX_DECODING_SECONDS, exit=True)
-            answers.write(_answer(pickle.load(sys.stdin.buffer)))
+            answers.write(_answer(pickle.load(jobs)))
             answers.flush()
             faulthandler.cancel_dump_traceback_later()
 
