@@ -51,14 +51,15 @@ class Sink(BaseHTTPRequestHandler):
         self.answer(b"")
 
     def do_POST(self):
-        # A request without entries is DynamoDB's, for an error result.
+        # A request without entries is for DynamoDB, which holds nothing.
         entries = json.loads(self.rfile.read(int(self.headers["Content-Length"]))).get("Entries", [])
         self.server.sent.extend(hashlib.md5(entry["MessageBody"].encode()).digest() for entry in entries)
-        self.answer(b'{"Successful": [], "Failed": []}')
+        self.answer(b'{"Successful": [], "Failed": [], "Items": []}')
 
     def answer(self, body):
         self.send_response_only(200)
         self.send_header("Content-Length", str(len(body)))
+        self.send_header("Last-Modified", self.date_time_string())
         self.end_headers()
         self.wfile.write(body)
 
