@@ -17,6 +17,7 @@ MINUTES = 90 * 24 * 60
 PACES = (1, 10, 100)
 FALL = 0.15
 TRIALS = 200
+LATE_TRIALS = 15  # at the end of each whole run
 # Most false alarms come while the detector learns, so the start of the 90 days is run more often than the rest.
 START_VERDICTS = 2000
 SETTLING_MINUTES, SETTLING_RUNS = 1440, 50
@@ -74,13 +75,13 @@ def verdicts_until(detector: Detector, steps: Iterator[list[bool]], alarm: bool)
     return float("inf")
 
 
-def measure(traffic: Traffic, rate: float, pace: int, runs: int) -> tuple[float, float, float, float]:
-    """False alarms in 90 days, and the median verdicts to find a fall, to find an early one, and to see a recovery."""
+def measure(traffic: Traffic, rate: float, pace: int, runs: int) -> tuple[float, ...]:
+    """False alarms in 90 days, and the median verdicts to find a fall (usual, late, early) and a recovery."""
 
     def minutes(trial: int, part: int, now: float, verdicts: int) -> Iterator[list[bool]]:
         return traffic.minutes(np.random.default_rng([trial, part, pace]), now, pace, verdicts // pace)
 
-    at_start, settling, later, found, early, recovered = [], [], [], [], [], []
+    at_start, settling, later, found, late, early, recovered = [], [], [], [], [], [], []
     rest = (MINUTES - SETTLING_MINUTES) * pace - START_VERDICTS
     for trial in range(TRIALS):
         detector = Detector()
@@ -90,6 +91,8 @@ def measure(traffic: Traffic, rate: float, pace: int, runs: int) -> tuple[float,
             settling.append(alarms_raised(healthy, minutes(trial, 7, rate, SETTLING_MINUTES * pace)))
             if trial < runs:
                 later.append(alarms_raised(healthy, minutes(trial, 1, rate, rest)))
+                falls = (minutes(trial, part, rate - FALL, 20_000) for part in range(10, 10 + LATE_TRIALS))
+                late += [verdicts_until(deepcopy(healthy), fall, alarm=True) for fall in falls]
         found.append(verdicts_until(detector, minutes(trial, 2, rate - FALL, 20_000), alarm=True))
         if traffic.sizes == (1,):
             alarms_raised(detector, minutes(trial, 3, rate - FALL, 500))
@@ -97,7 +100,7 @@ def measure(traffic: Traffic, rate: float, pace: int, runs: int) -> tuple[float,
             detector = Detector()
             alarms_raised(detector, minutes(trial, 5, rate, 200))
             early.append(verdicts_until(detector, minutes(trial, 6, rate - FALL, 20_000), alarm=True))
-    medians = [statistics.median(delays or [float("nan")]) for delays in (found, early, recovered)]
+    medians = [statistics.median(delays or [float("nan")]) for delays in (found, late, early, recovered)]
     return sum(statistics.mean(part or [float("nan")]) for part in (at_start, settling, later)), *medians
 
 
@@ -107,7 +110,7 @@ if __name__ == "__main__":
     parser.add_argument("--runs", type=int, default=4, help="whole 90-day runs for each row; 0 measures only delays")
     parser.add_argument("--traffic", nargs="+", choices=TRAFFIC, default=TRAFFIC)
     options = parser.parse_args()
-    print("traffic | verdicts a minute | false alarms | found after | early drop found after | recovery seen after")
+    print("traffic | verdicts a minute | false alarms | drop found after | late drop | early drop | recovery")
     for name in options.traffic:
         for pace in PACES:
             alarms, *delays = measure(TRAFFIC[name], options.rate, pace, options.runs)

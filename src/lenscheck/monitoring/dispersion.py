@@ -9,7 +9,7 @@ MEMORY_VERDICTS = 100_000
 STANDARD_ERRORS = 3
 MARGIN = 1.1
 # Variance understates rare, large bursts, so the highest evidence of a normal run is kept down to this as well.
-NORMAL_PEAK = 7.0
+NORMAL_PEAK = 5.5
 MAX_MARGIN = 3
 
 
