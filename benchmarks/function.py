@@ -48,7 +48,7 @@ class Services(Sink):
         self.answer(self.server.files.get(self.path, self.server.file))
 
     def do_HEAD(self):  # noqa: N802
-        self.send_response(200)
+        self.send_response_only(200)
         self.send_header("Content-Length", str(len(self.server.files[self.path])))
         self.end_headers()
 

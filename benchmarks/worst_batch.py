@@ -93,7 +93,7 @@ def measure(batch: str) -> None:
     rubrics = len(SETTINGS.rubrics)
     print(
         f"{batch}: {run['peak']:.0f} MB, {time.monotonic() - started:.0f} s; "
-        f"{run['errors'] // rubrics} refused, {run['retried']} returned to the queue",
+        f"{run['errors'] / rubrics:.0f} refused, {run['retried']} returned to the queue",
         flush=True,
     )
     assert run["peak"] < SETTINGS.stack.memory_mb

@@ -4,6 +4,7 @@ Jobs and answers are pickled over plain pipes: multiprocessing needs /dev/shm, w
 """
 
 import atexit
+import ctypes
 import faulthandler
 import mmap
 import os
@@ -58,6 +59,8 @@ class Decoder:
         with self._turn, ThreadPoolExecutor(1) as exchanger:
             if time.time() > self.deadline:
                 raise _out_of_time(subject)
+            if self.memory_bytes < inf and _resident_bytes(os.getpid()) > _USUAL_BYTES:
+                _release_freed_memory()
             child = self._started_child()
             exchange = exchanger.submit(_exchange, child, make_job)
             started = time.monotonic()
@@ -124,6 +127,12 @@ def _resident_bytes(pid: int) -> int:
         return int(Path(f"/proc/{pid}/statm").read_bytes().split()[1]) * mmap.PAGESIZE
     except (OSError, IndexError):
         return 0
+
+
+def _release_freed_memory() -> None:
+    """glibc keeps what earlier batches freed, which would leave the child less room each time."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
 
 
 def _exchange(child: "subprocess.Popen[bytes]", make_job: Callable[[], Any]) -> Any:
