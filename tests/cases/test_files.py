@@ -236,6 +236,14 @@ def test_column_that_describes_a_label_stays_in_metadata(read, column):
     assert (case.labels, case.metadata) == ({}, {column: "7"})
 
 
+@pytest.mark.parametrize(("cell", "released_id"), [("7", "2fb4667f56e7a20b"), ("x7", "a70de3a30134932d")])
+def test_column_that_describes_a_label_leaves_the_default_id_as_released(read, cell, released_id):
+    (case,) = read(
+        written([{"image": "page.png", "instruction": "q", "response": "r", "label_id": cell}], "csv"), "csv"
+    )
+    assert (case.id, case.metadata) == (released_id, {"label_id": cell})
+
+
 @pytest.mark.parametrize("cell", ["['a.png', \"it's.png\"]", "['a.png'\n \"it's.png\"]", "('a.png', \"it's.png\")"])
 def test_list_and_dict_are_read_as_pandas_prints_them(read, cell):
     (case,) = read(written([ROW | {"image": cell, "metadata": "{'ok': True, 'of': None}"}], "csv"), "csv")

@@ -35,6 +35,10 @@ ORDINARY_COLUMNS = ("label", "content", "idx", "ids")
 UNREADABLE = "_unreadable"  # how `submit` passes on a row that it could not read
 
 
+class OutsideId(str):
+    """A cell that is kept as metadata, but that the default ids of format version 1 leave out."""
+
+
 @dataclass(frozen=True)
 class BadRow:
     """An invalid row. It becomes an error result, with the row's own id and agent if those can be read."""
@@ -71,6 +75,9 @@ def case_from(row: Any, folder: str, source: str | None = None) -> Case:
     given["image"] = list(map(clean_source, images))
     try:
         case = Case(**given, source=source)
+        if "id" not in given and any(isinstance(value, OutsideId) for value in unknown.values()):
+            hashed = {key: value for key, value in given["metadata"].items() if not isinstance(value, OutsideId)}
+            case = case.model_copy(update={"id": Case(**given | {"metadata": hashed}).id})
     except ValidationError as error:
         raise CaseError(explain(error, FIELDS)) from None
     # Resolved after the id is made, so that moving a folder does not change its cases' ids.

@@ -11,7 +11,7 @@ from lenscheck.cases.columns import Columns
 from lenscheck.cases.labels import LABEL_KEY, read_label
 from lenscheck.cases.parse import LONG_STRING, TOO_MUCH_TEXT, oversized_row, parse_json
 from lenscheck.cases.readers.reader import Rows
-from lenscheck.cases.rows import STRANDS_NAMES, field_name
+from lenscheck.cases.rows import STRANDS_NAMES, OutsideId, field_name
 from lenscheck.errors import CaseError
 from lenscheck.limits import MAX_COLUMNS, MAX_ROW_CHARACTERS
 from lenscheck.text.messages import quoted
@@ -84,8 +84,10 @@ def _row(cells: dict[str, str]) -> dict[str, Any]:
     row: dict[str, Any] = {}
     nested: dict[str, dict[str, Any]] = {}
     for column, cell in cells.items():
-        if not (inner := NESTED_COLUMN.fullmatch(column)) or ABOUT_A_LABEL.fullmatch(column[:200]):
+        if not (inner := NESTED_COLUMN.fullmatch(column)):
             row[column] = _value(field_name(column), cell)
+        elif ABOUT_A_LABEL.fullmatch(column[:200]):
+            row[column] = cell.strip() if read_label(cell) is None else OutsideId(cell.strip())
         elif inner[1] and (label := read_label(cell)) is not None:
             nested.setdefault("labels", {})[inner[3]] = label
         elif inner[1] and not LABEL_KEY.match(column):
