@@ -251,6 +251,33 @@ def test_list_and_dict_are_read_as_pandas_prints_them(read, cell):
     assert case.metadata == {"ok": True, "of": None}
 
 
+@pytest.mark.parametrize("wrapper", ["PosixPath", "WindowsPath", "np.str_"])
+def test_paths_and_numpy_values_are_read_as_pandas_prints_them(read, wrapper):
+    cells = {"image": f"[{wrapper}('a.png'), {wrapper}('b.png')]", "labels": "{'tone': np.int64(4), 'style': nan}"}
+    (case,) = read(written([ROW | cells], "csv"), "csv")
+    assert [os.path.split(image)[1] for image in case.images] == ["a.png", "b.png"]
+    assert case.labels == {"tone": 4}
+
+
+CONTENT = b"\x89PNG\r\n\x1a\n" + bytes(range(256))
+
+
+@pytest.mark.parametrize(
+    ("image", "kind"),
+    [
+        (str(CONTENT), "csv"),
+        (str([CONTENT]), "csv"),
+        (str(base64.b64encode(CONTENT)), "csv"),
+        (str(base64.b64encode(CONTENT)), "jsonl"),
+        ({"bytes": list(CONTENT), "path": None}, "jsonl"),
+    ],
+    ids=["bytes", "list of bytes", "base64 in csv", "base64 in json", "numbers"],
+)
+def test_printed_bytes_are_the_image(read, image, kind):
+    (case,) = read(written([ROW | {"image": image}], kind), kind)
+    assert [base64.b64decode(source.partition(",")[2]) for source in case.images] == [CONTENT]
+
+
 def test_strands_case_made_only_of_objects_is_one_case(read):
     row = {"input": {"media": "a.png", "instruction": "Total?"}, "actual_output": {"total": 5}, "metadata": {"a": 1}}
     assert [case.response for case in read(json.dumps(row), "json")] == [{"total": 5}]

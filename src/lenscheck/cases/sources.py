@@ -17,6 +17,8 @@ def clean_source(image: Any) -> Any:
         image = image["source"]
     elif isinstance(image, Mapping) and ("bytes" in image or "path" in image):  # Hugging Face's
         content = image.get("bytes")
+        if isinstance(content, list) and all(type(byte) is int and 0 <= byte < 256 for byte in content):
+            content = bytes(content)
         if content and isinstance(content, str):
             return content if URL.match(content) else data_url(content)
         image = content if content and isinstance(content, bytes | bytearray) else image.get("path")
@@ -25,6 +27,8 @@ def clean_source(image: Any) -> Any:
     image = image.strip()
     if len(image) > 1 and image[0] == image[-1] == '"':  # Windows' "Copy as path"
         image = image[1:-1]
+    if image.startswith("b'") and image.endswith("'") and is_bare_base64(image[2:-1]):  # str(b64encode(...))
+        image = image[2:-1]
     if is_bare_base64(image):
         return data_url(image)
     return image if URL.match(image) else image.replace("\\", "/")

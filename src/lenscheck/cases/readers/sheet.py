@@ -33,6 +33,8 @@ ABOUT_A_LABEL = re.compile(
     re.IGNORECASE,
 )
 PYTHON_STRING = re.compile(r"""('(?:[^'\\]++|\\.)*+'?|"(?:[^"\\]++|\\.)*+"?)(\s+(?=['"]))?""", re.DOTALL)
+WRAPPER = r"(?:(?:Pure)?(?:Posix|Windows)Path|np\.(?:str_|u?int\d+|float\d+))"
+PRINTED_IMAGES = re.compile(rf"""[\[({{]+\s*(?:{WRAPPER}\(|b)?["']|b["'].{{0,64}}\\x""")
 LONGEST_PYTHON_SYNTAX = 20_000  # outside its strings, Python's parser takes hundreds of bytes a character
 
 
@@ -107,11 +109,22 @@ def _value(name: str, cell: str) -> Any:
     cell = cell.strip()
     if name in ("rubrics", "labels", "metadata") and cell.startswith(("[", "{")):
         return _structure(name, cell)
-    if name == "image" and re.match(r"""[\[({]+\s*["']""", cell):
+    if name == "image" and PRINTED_IMAGES.match(cell):
         return _structure(name, cell)
     if name == "rubrics":
         return [rubric.strip() for rubric in re.split(r"[,;|\n]", cell) if rubric.strip()]
     return cell
+
+
+class _Literals(ast.NodeTransformer):
+    """Puts literals in place of what a path, a NumPy value and a missing value print as."""
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        is_wrapper = len(node.args) == 1 and re.fullmatch(WRAPPER, ast.unparse(node.func))
+        return self.visit(node.args[0]) if is_wrapper else node
+
+    def visit_Name(self, node: ast.Name) -> ast.AST:
+        return ast.Constant(None) if node.id == "nan" else node
 
 
 def _structure(name: str, cell: str) -> Any:
@@ -125,5 +138,6 @@ def _structure(name: str, cell: str) -> Any:
     if len(syntax) < LONGEST_PYTHON_SYNTAX and not re.search("[fFtT][rR]?'", syntax):
         with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             # NumPy puts no commas between items, and Python would join them into one.
-            return ast.literal_eval(PYTHON_STRING.sub(lambda string: string[1] + ("," if string[2] else ""), cell))
+            separated = PYTHON_STRING.sub(lambda string: string[1] + ("," if string[2] else ""), cell)
+            return ast.literal_eval(_Literals().visit(ast.parse(separated, mode="eval")))
     raise CaseError(f'"{name}" is not valid JSON: {quoted(cell)}; use double quotes inside it')
