@@ -20,7 +20,7 @@ import psutil
 
 from lenscheck.cloud.queues import batches, queue_depth, send_batch
 from lenscheck.monitoring.state import SeriesState
-from lenscheck.rubrics import BUILT_IN_NAMES
+from lenscheck.rubrics import DEFAULT_NAMES
 from tests.e2e.running import RunningStack
 from tests.media.pages import page, saved
 from tests.standin.server import Reply, StandIn
@@ -54,7 +54,7 @@ class Outcome:
     @property
     def holds(self) -> bool:
         return (
-            self.scored == self.counted_by_monitor == self.cases * len(BUILT_IN_NAMES)
+            self.scored == self.counted_by_monitor == self.cases * len(DEFAULT_NAMES)
             and self.missing == self.stored_twice == self.dead_letters == 0
             and self.paid_twice <= self.awaiting_answer_at_kills + self.answered_but_unstored_at_kills
         )
@@ -161,7 +161,7 @@ def fault_run(folder: Path, cases: int, kills: int) -> Outcome:
         calls_failed=len(bedrock.calls) - len(paid),
         workers_killed=sum(killing.workers for killing in killings),
         scored=stored.total(),
-        missing=sum((str(number), rubric) not in stored for number in range(cases) for rubric in BUILT_IN_NAMES),
+        missing=sum((str(number), rubric) not in stored for number in range(cases) for rubric in DEFAULT_NAMES),
         stored_twice=stored.total() - len(stored),
         counted_by_monitor=counted,
         dead_letters=dead_letters,

@@ -1,7 +1,7 @@
 import pytest
 
 from lenscheck.errors import SetupError
-from lenscheck.rubrics import BUILT_IN_NAMES
+from lenscheck.rubrics import DEFAULT_NAMES
 from lenscheck.settings import Settings, load_settings
 
 
@@ -22,7 +22,7 @@ def names(rubrics):
 
 def test_without_a_file_the_four_rubrics_are_judged(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    assert names(load_settings().rubrics) == BUILT_IN_NAMES
+    assert names(load_settings().rubrics) == DEFAULT_NAMES
 
 
 def test_file_that_was_asked_for_must_exist(tmp_path):
@@ -38,7 +38,7 @@ def test_rubrics_are_names_files_and_tables(load, encoding):
 
 def test_other_rubrics_are_known_but_not_judged_by_default(load):
     settings = load('other_rubrics = ["rubrics/tone.toml"]')
-    assert names(settings.rubrics) == BUILT_IN_NAMES
+    assert names(settings.rubrics) == DEFAULT_NAMES
     assert settings.rubric_registry.find("tone").criteria == "Polite."
 
 

@@ -43,7 +43,9 @@ def _report(batch: list[Handled], env: Environment, slots: AgentSlots) -> None:
     for handled in batch:
         if handled.fault:
             report_fault(handled.fault)
-    rubrics = [rubric.name for rubric in (*env.settings.rubrics, *env.settings.other_rubrics)]
+    rubrics = [
+        rubric.name for rubric in (*env.settings.rubric_registry.defaults_of_every_kind, *env.settings.other_rubrics)
+    ]
     emit_results(env.deployment, results, dict.fromkeys([*rubrics, *env.settings.alarms.rubrics]), slots)
 
 

@@ -111,7 +111,7 @@ class Lenscheck(Construct):
             "Judge",
             permissions=judge_permissions(storage, cases, waiting, settings),
             memory_mb=settings.stack.memory_mb,
-            disk_mb=2048,  # ten cases of 100 MB, each with one more file that takes it over the limit
+            disk_mb=9216,  # ten conversations of 400 MB, their pictures, and one more file each that passes the limit
             timeout_seconds=settings.stack.timeout_seconds,
         ).consume(cases.queue, batch_size=settings.stack.batch_size, max_concurrency=settings.stack.max_concurrency)
         function(

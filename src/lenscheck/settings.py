@@ -4,14 +4,22 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, Field, ValidationError, field_serializer, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    Field,
+    SerializerFunctionWrapHandler,
+    ValidationError,
+    field_serializer,
+    field_validator,
+    model_serializer,
+    model_validator,
+)
 
 from lenscheck.errors import CaseError, SetupError
 from lenscheck.judges.spec import JudgeSpec, Mode
 from lenscheck.limits import MAX_RUBRICS_IN_CASE
 from lenscheck.providers.catalog import DEFAULT_MODEL, ModelEntry, Price
 from lenscheck.rubrics import (
-    BUILT_IN_NAMES,
     DEFAULT_NAMES,
     Rubric,
     RubricChoice,
@@ -101,6 +109,12 @@ class Settings(Section):
     def _only_what_is_overridden(self, models: dict[str, ModelEntry]) -> dict[str, Any]:
         return {name: entry.model_dump(exclude_unset=True) for name, entry in models.items()}
 
+    @model_serializer(mode="wrap")
+    def _only_chosen_rubrics(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """Written out, the default rubrics would be read back as the user's choice."""
+        values: dict[str, Any] = serialize(self)
+        return {name: value for name, value in values.items() if name != "rubrics" or name in self.model_fields_set}
+
     @model_validator(mode="after")
     def _check_rubric_names(self) -> Self:
         names = [usual_spelling(rubric.name) for rubric in (*self.rubrics, *self.other_rubrics)]
@@ -134,7 +148,7 @@ class Settings(Section):
     @property
     def alarm_warnings(self) -> list[str]:
         """Names each watched rubric that is not judged. A default is named only if no watched rubric is judged."""
-        judged = {rubric.name for rubric in self.rubrics}
+        judged = {rubric.name for rubric in self.rubric_registry.defaults_of_every_kind}
         if "rubrics" not in self.alarms.model_fields_set and judged.intersection(self.alarms.rubrics):
             return []
         return [
@@ -146,11 +160,11 @@ class Settings(Section):
 
     @property
     def judge(self) -> JudgeSpec:
-        return JudgeSpec(self.model, self.mode, self.rubrics, self.models)
+        return JudgeSpec(self.model, self.mode, self.rubric_registry, self.models)
 
     @property
     def rubric_registry(self) -> RubricRegistry:
-        return RubricRegistry(self.rubrics, self.other_rubrics)
+        return RubricRegistry(self.rubrics, self.other_rubrics, by_kind="rubrics" not in self.model_fields_set)
 
 
 def load_settings(path: Path | str | None = None, **overrides: Any) -> Settings:
@@ -167,13 +181,16 @@ def load_settings(path: Path | str | None = None, **overrides: Any) -> Settings:
         raise SetupError(f"{origin}{error}") from None
     try:
         known = (*others, *defaults)
-        chosen = _rubrics(overrides.pop("rubrics", None) or defaults, Path(), known)
-        names = {*BUILT_IN_NAMES, *(rubric.name for rubric in chosen)}
+        asked = overrides.pop("rubrics", None)
+        chosen = _rubrics(asked or defaults, Path(), known)
+        if asked or "rubrics" in values:
+            values["rubrics"] = chosen
+        names = {*DEFAULT_NAMES, *(rubric.name for rubric in chosen)}
         unchosen = dict.fromkeys(rubric for rubric in known if rubric.name not in names)
         for name, value in overrides.items():
             section = values.get(name)
             values[name] = {**section, **value} if isinstance(section, dict) and isinstance(value, dict) else value
-        return Settings(**{**values, "rubrics": chosen, "other_rubrics": tuple(unchosen)})
+        return Settings(**{**values, "other_rubrics": tuple(unchosen)})
     except CaseError as error:
         raise SetupError(str(error)) from None
     except ValidationError as error:

@@ -6,13 +6,13 @@ from lenscheck import Case, LenscheckError
 from lenscheck.engine.estimate import estimate_price
 from lenscheck.engine.runner import Runner
 from lenscheck.judges.variants import VARIANTS
-from lenscheck.rubrics import BUILT_IN_NAMES, built_in
+from lenscheck.rubrics import DEFAULT_NAMES, built_in
 from lenscheck.settings import load_settings
 from tests.media.pages import page, saved
 from tests.standin.server import Reply
 
 OWN = {"name": "tone", "criteria": "Is it polite?", "dimensions": ["Greeting: it says hello."]}
-RUBRICS = [built_in(name) for name in BUILT_IN_NAMES]
+RUBRICS = [built_in(name) for name in DEFAULT_NAMES]
 CASE = Case(image=saved(page()), instruction="What is due?", response="84.20", reference="GOLD ANSWER")
 
 
@@ -45,7 +45,7 @@ def test_examples_are_kept_as_the_variant_says(judge, variant, kept):
 
 
 def test_holistic_has_no_dimensions_in_built_in_or_inline_rubrics(judge):
-    _, requests = judge("holistic", CASE.model_copy(update={"rubrics": (*BUILT_IN_NAMES, OWN)}))
+    _, requests = judge("holistic", CASE.model_copy(update={"rubrics": (*DEFAULT_NAMES, OWN)}))
     sent = json.dumps(requests)
     assert "Is it polite?" in sent
     assert not any(word in sent for word in ("dimension", "Greeting", "Visual accuracy"))

@@ -63,7 +63,8 @@ def with_rubric_files(settings: Settings, choices: Iterable[str]) -> tuple[Setti
         rubrics = tuple(new if usual_spelling(old.name) == spelling else old for old in settings.rubrics)
         others = [old for old in settings.other_rubrics if usual_spelling(old.name) != spelling]
         others += [] if new in rubrics else [new]
-        settings = settings.model_copy(update={"rubrics": rubrics, "other_rubrics": tuple(others)})
+        changed = {} if rubrics == settings.rubrics else {"rubrics": rubrics}
+        settings = settings.model_copy(update=changed | {"other_rubrics": tuple(others)})
     return settings, names
 
 

@@ -1,12 +1,25 @@
 """A case: what an agent was shown and asked, and what it answered."""
 
 import unicodedata
-from collections.abc import Mapping
-from typing import Annotated, Any, Self
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, Field, FiniteFloat, ValidationInfo, WrapValidator, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    Field,
+    FiniteFloat,
+    SkipValidation,
+    ValidationInfo,
+    WrapValidator,
+    field_validator,
+    model_validator,
+)
 
 from lenscheck import limits
+from lenscheck.cases.conversation.parts import Part, arranged, response_of, task_of
+from lenscheck.cases.conversation.reading import read_messages
+from lenscheck.cases.conversation.writing import as_messages
 from lenscheck.cases.embedded import has_printed_image, lift_media
 from lenscheck.cases.values import as_text, image_source, is_blank, is_image, plain, text_or_data_url
 from lenscheck.errors import CaseError
@@ -14,6 +27,7 @@ from lenscheck.text.hashing import digest
 
 SHOWN_TEXTS = ("instruction", "context", "response")
 
+Kind = Literal["question", "chat", "run"]
 Name = Annotated[str, Field(max_length=limits.MAX_NAME_CHARACTERS)]
 # True and false stay booleans, because on a scale of 1-5 a pass must not be read as 1.
 Label = Annotated[
@@ -21,14 +35,26 @@ Label = Annotated[
 ]
 
 
+def is_question(fields: Mapping[str, Any]) -> bool:
+    """Whether the fields are a whole case without `messages`. Format version 1 ignores messages, so these still do."""
+    image = fields.get("image")
+    has_image = any(not is_blank(one) for one in (image if isinstance(image, list | tuple) else [image]))
+    text_only = str(fields.get("text_only")).strip().lower() in ("true", "t", "yes", "y", "on", "1", "1.0")
+    return "response" in fields and not is_blank(fields.get("instruction")) and (has_image or text_only)
+
+
 class Case(BaseModel, frozen=True, extra="forbid"):
-    """`image` is a path, a URL, bytes or a Pillow image, or a list of them."""
+    """`image` is a path, a URL, bytes or a Pillow image, or a list of them.
+
+    `messages` and `system` are a conversation as the agent's SDK holds it. They can stand in for `image`,
+    `instruction` and `response`.
+    """
 
     id: Name = ""
     agent: Name = "default"
     version: Name | None = None
     image: Any = None
-    instruction: str
+    instruction: str = ""
     context: Any = None
     response: Any = None
     reference: Any = None
@@ -37,6 +63,9 @@ class Case(BaseModel, frozen=True, extra="forbid"):
     labels: dict[str, Label] = {}
     metadata: dict[str, Any] = {}
     source: str | None = Field(None, exclude=True, repr=False)
+    messages: Any = Field(None, exclude=True, repr=False)
+    system: Any = Field(None, exclude=True, repr=False)
+    parts: SkipValidation[tuple[Part, ...]] = Field((), exclude=True, repr=False)  # made from the messages
 
     @model_validator(mode="before")
     @classmethod
@@ -88,15 +117,36 @@ class Case(BaseModel, frozen=True, extra="forbid"):
     @model_validator(mode="after")
     def _check_images_and_set_id(self) -> Self:
         images = self._given_images()
-        if not images and not self.text_only and not self.sources:
-            raise ValueError('"image" is missing; add it, or set "text_only": true to judge without one')
         if len(images) > limits.MAX_IMAGES_IN_CASE:
             raise ValueError(f"it has {len(images)} images, over the limit of {limits.MAX_IMAGES_IN_CASE}; split it")
         if not all(map(is_image, images)):
             raise ValueError('"image" must be a path or a URL, or a list of them')
+        given = {name: getattr(self, name) for name in self.model_fields_set}
+        if self.messages is not None and not self.parts and not is_question(given):
+            object.__setattr__(self, "parts", self._read_conversation())
+        elif not self.parts and not self.instruction:
+            raise ValueError('"instruction" is missing; add it')
+        if not images and not self.text_only and self.kind != "run" and not self.sources:
+            missing = '"messages" has no image; add one' if self.parts else '"image" is missing; add it'
+            raise ValueError(f'{missing}, or set "text_only": true to judge without one')
         if not self.id:
             object.__setattr__(self, "id", digest(self.text_hash, self.images, self.metadata, length=16))
         return self
+
+    def _read_conversation(self) -> tuple[Part, ...]:
+        """An image or an instruction beside the messages comes before them."""
+        read = list(read_messages(self.messages, self.system))
+        start = next((index for index, part in enumerate(read) if part.role != "system"), len(read))
+        read[start:start] = [
+            *(Part("user", "media", one) for one in self.images),
+            Part("user", "text", self.instruction),
+        ]
+        parts = arranged(read)
+        if not parts:
+            raise ValueError('"messages" is empty; add the conversation')
+        if not parts[-1].step and "response" not in self.model_fields_set:
+            raise ValueError('"messages" has no answer from the assistant; add it there, or as "response"')
+        return parts
 
     def _given_images(self) -> list[Any]:
         images = self.image if isinstance(self.image, list | tuple) else [self.image]
@@ -104,8 +154,24 @@ class Case(BaseModel, frozen=True, extra="forbid"):
 
     @property
     def images(self) -> tuple[str, ...]:
-        """Each image as a path or a URL."""
+        """Each image as a path or a URL. For a conversation, each of its media in order."""
+        if self.parts:
+            return tuple(part.content for part in self.parts if part.kind == "media")
         return tuple(map(image_source, self._given_images()))
+
+    def with_images(self, change: Callable[[str], str]) -> Self:
+        """The same case, with another source for each of its images."""
+        if self.parts:
+            parts = [replace(one, content=change(one.content)) if one.kind == "media" else one for one in self.parts]
+            return self.model_copy(update={"parts": tuple(parts)})
+        sources = list(map(change, self.images))
+        return self.model_copy(update={"image": sources[0] if len(sources) == 1 else sources})
+
+    @property
+    def kind(self) -> Kind:
+        if any(part.kind == "result" for part in self.parts):
+            return "run"
+        return "chat" if self.parts else "question"
 
     @property
     def sources(self) -> tuple[str, ...]:
@@ -113,15 +179,25 @@ class Case(BaseModel, frozen=True, extra="forbid"):
         return self.as_shown().images
 
     def as_shown(self) -> Self:
-        """The case with the media inside its text moved to `image`, and a marker in the place of each."""
-        sources = list(self.images)
-        texts = {name: lift_media(getattr(self, name), sources) for name in SHOWN_TEXTS}
-        return self.model_copy(update={**texts, "image": sources, "text_only": not sources})
+        """The case as a judge gets it: the media inside its text join its images, and leave a marker each.
+
+        A conversation gets its `instruction` and `response` from its messages.
+        """
+        sources, parts = list(self.images), self.parts
+        known = len(sources)
+        texts = {"instruction": task_of(parts) if parts else self.instruction, "context": self.context}
+        texts["response"] = response_of(parts) if parts and self.response is None else self.response
+        texts = {name: lift_media(text, sources) for name, text in texts.items()}
+        if parts:
+            parts += tuple(Part("user", "media", source, step=parts[-1].step) for source in sources[known:])
+        return self.model_copy(update={**texts, "image": sources, "text_only": not sources, "parts": parts})
 
     def check_media_can_be_shown(self) -> None:
         for name in (*SHOWN_TEXTS, "reference"):
             if has_printed_image(as_text(getattr(self, name))):
                 raise CaseError(f'"{name}" holds an image printed with str(); give the image itself, or its base64')
+        if printed := next((part for part in self.parts if has_printed_image(part.text)), None):
+            raise CaseError(f"step {printed.step} holds an image printed with str(); give it as an image block")
         if lift_media(self.reference, []) != self.reference:
             raise CaseError('"reference" holds a picture, and a reference must be text; move it to "context"')
 
@@ -133,6 +209,8 @@ class Case(BaseModel, frozen=True, extra="forbid"):
     def text_hash(self) -> str:
         """Hashes everything that a verdict depends on except the images. Labels and metadata are not included."""
         texts = [as_text(text) for text in (self.instruction, self.context, self.response, self.reference)]
+        if self.parts:  # they include the instruction
+            texts[0] = digest([(part.role, part.kind, part.tool, part.failed, part.text) for part in self.parts])
         return digest(self.id, self.agent, self.version, texts)
 
     def hash_with(self, image_sha256s: list[str]) -> str:
@@ -142,4 +220,8 @@ class Case(BaseModel, frozen=True, extra="forbid"):
     def to_row(self) -> dict[str, Any]:
         """The case in the form that a file or a message holds."""
         row = self.model_dump(exclude_defaults=True, exclude={"image"})
+        if self.parts:
+            row.pop("instruction", None)
+            unanswered = {} if self.parts[-1].step else {"response": self.response}
+            return {**row, "id": self.id, "messages": as_messages(self.parts), **unanswered}
         return {**row, "id": self.id, "image": list(self.images), "response": self.response}

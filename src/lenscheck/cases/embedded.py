@@ -34,7 +34,7 @@ def is_bare_base64(source: str) -> bool:
     return is_long_enough and re.fullmatch(r"[\w+/=\s-]+", source, re.ASCII) is not None
 
 
-def lift_media(value: Any, sources: list[str]) -> Any:
+def lift_media(value: Any, sources: list[str], mark: str = "[a file stood here; it is shown as image {}]") -> Any:
     """Returns a JSON value with a marker in place of each file in it. Adds the files to `sources`, as data URLs."""
     numbers = {source: number for number, source in enumerate(sources, 1)}
 
@@ -45,7 +45,7 @@ def lift_media(value: Any, sources: list[str]) -> Any:
         if source not in numbers:
             sources.append(source)
             numbers[source] = len(sources)
-        return f"[a file stood here; it is shown as image {numbers[source]}]"
+        return mark.format(numbers[source])
 
     def lifted(item: Any) -> Any:
         if isinstance(item, dict):

@@ -42,5 +42,5 @@ def input_rows(cases: Cases, columns: Mapping[str, str] | None = None) -> Iterat
     for number, case in enumerate(given, 1):
         fields: Any = case
         if isinstance(case, Case):
-            fields = {name: getattr(case, name) for name in ("id", *case.model_fields_set - {"source"})}
+            fields = {name: getattr(case, name) for name in ("id", *case.model_fields_set - {"source", "parts"})}
         yield InputRow(fields, ".", f"case {number}", fields.get("image") if isinstance(fields, Mapping) else None)

@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from lenscheck.cases.case import Case
+from lenscheck.cases.case import Case, is_question
 from lenscheck.cases.labels import labels_by_key
 from lenscheck.cases.sources import clean_source, resolve_source
 from lenscheck.cases.unseen import warn_of_unseen
@@ -15,7 +15,8 @@ from lenscheck.cases.values import is_blank, plain
 from lenscheck.errors import CaseError
 from lenscheck.text.messages import explain, nearest, quoted
 
-FIELDS = tuple(name for name in Case.model_fields if name != "source")
+FIELDS = tuple(name for name in Case.model_fields if name not in ("source", "parts"))
+CONVERSATION_FIELDS = ("messages", "system")
 STRANDS_NAMES = {
     "name": "id",
     "input.media": "image",
@@ -59,11 +60,14 @@ def case_from(row: Any, folder: str, source: str | None = None) -> Case:
         shown = quoted(row, 40) if isinstance(row, str) else "a list" if isinstance(row, list) else "a bare value"
         raise CaseError(f'{shown} is not a case; write {{"image": ..., "instruction": ..., "response": ...}}')
     fields, unknown = _split_fields(row)
+    if is_question(fields) or is_blank(fields.get("messages")):
+        fields, unknown = _split_fields(row, as_metadata=CONVERSATION_FIELDS)
     _refuse_misspelling(fields, unknown)
-    if "response" not in fields:
+    if "response" not in fields and "messages" not in fields:
         raise CaseError('"response" is missing; add what the agent answered')
-    given = {name: value for name, value in fields.items() if not is_blank(value)}
-    given["response"] = fields["response"]
+    given = {name: value for name, value in fields.items() if name == "response" or not is_blank(value)}
+    if "messages" in fields and is_blank(given.get("response", 0)):
+        given["response"] = None  # an empty cell: the last assistant message is the response
     if unknown and isinstance(given.setdefault("metadata", {}), Mapping):
         given["metadata"] = {**unknown, **given["metadata"]}
     keyed = labels_by_key(unknown)
@@ -81,10 +85,10 @@ def case_from(row: Any, folder: str, source: str | None = None) -> Case:
     except ValidationError as error:
         raise CaseError(explain(error, FIELDS)) from None
     # Resolved after the id is made, so that moving a folder does not change its cases' ids.
-    sources = [resolve_source(image, folder) for image in case.images]
+    case = case.with_images(lambda image: resolve_source(image, folder))
     # Labels leave the metadata only now, because the default ids of format version 1 include them.
     metadata = {key: value for key, value in case.metadata.items() if key not in keyed}
-    return case.model_copy(update={"image": sources[0] if len(sources) == 1 else sources, "metadata": metadata})
+    return case.model_copy(update={"metadata": metadata})
 
 
 def place_of(source: str) -> str:
@@ -120,20 +124,26 @@ def _short_name(value: Any) -> str:
     return plain(value.strip()[:200]) if isinstance(value, str) else ""
 
 
-def _split_fields(row: Mapping[Any, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+def _split_fields(row: Mapping[Any, Any], as_metadata: tuple[str, ...] = ()) -> tuple[dict[str, Any], dict[str, Any]]:
     written: list[tuple[str, Any]] = []
     for key, value in row.items():
         if field_name(str(key)) == "input" and isinstance(value, Mapping):
             written += [(f"input.{inner}", item) for inner, item in value.items()]
         else:
             written.append((str(key), value))
+    names = [name for name in FIELDS if name not in as_metadata]
     fields: dict[str, Any] = {}
     unknown: dict[str, Any] = {}
-    for key, value in sorted(written, key=lambda pair: field_name(pair[0]) not in FIELDS):
+    for key, value in sorted(written, key=lambda pair: field_name(pair[0]) not in names):
         name = STRANDS_NAMES.get(field_name(key), field_name(key))
-        if name in fields and field_name(key) in FIELDS and _differ(fields[name], value):
+        if (
+            name in fields
+            and field_name(key) in names
+            and name not in CONVERSATION_FIELDS
+            and _differ(fields[name], value)
+        ):
             raise CaseError(f'"{name}" is given twice, with different values; remove one')
-        if name in FIELDS and name not in fields:
+        if name in names and name not in fields:
             fields[name] = value
         elif not is_blank(value):
             unknown[key] = value
@@ -148,11 +158,16 @@ def _differ(one: Any, other: Any) -> bool:
 
 
 def _refuse_misspelling(fields: Mapping[str, Any], unknown: Mapping[str, Any]) -> None:
-    absent = [name for name in FIELDS if name not in fields and not (name == "image" and fields.get("text_only"))]
+    needless = {"image"} if fields.get("text_only") else set()
+    if "messages" in fields:
+        needless |= LOOKALIKES.keys()
+    else:
+        needless |= {*CONVERSATION_FIELDS} if "response" in fields else {"system"}
+    absent = [name for name in FIELDS if name not in fields and name not in needless]
     spellings = {name: name for name in absent} | {old: new for old, new in STRANDS_NAMES.items() if new in absent}
     for key in unknown:
         name = field_name(key)[:64]
-        if name in ORDINARY_COLUMNS:
+        if name in ORDINARY_COLUMNS or name in CONVERSATION_FIELDS:
             continue
         meant = next((field for field in absent if name in LOOKALIKES.get(field, ())), None)
         # A longer name, such as agent_id or response_ms, is a column of the user's own.

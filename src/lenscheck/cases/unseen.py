@@ -24,6 +24,8 @@ def warn_of_unseen(unknown: set[str], images: Iterable[Any], source: str | None)
     file = (source or "").rpartition("#")[0]
     for name in sorted(unknown & SEEN_IN.keys()):
         remedy = f'put it in "{SEEN_IN[name]}" to show it, or in "metadata" to stop this warning'
+        if name == "messages":
+            remedy = 'to judge the conversation, remove "image" and "instruction"'
         _warn_once(file, f'the judge does not see "{name}", which is kept as metadata; {remedy}')
     for image in images:
         for name in IMAGE_TEXTS if isinstance(image, Mapping) else ():

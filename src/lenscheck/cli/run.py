@@ -44,7 +44,7 @@ def run(
     settings = load_settings(config, model=model, rubrics=rubric, mode=mode)
     gates = [Gate.parse(text) for text in fail_under or []]
     cases = CaseFile(file, columns=options.columns(column))
-    check_gates_apply(gates, settings.rubrics, None if rubric else cases)
+    check_gates_apply(gates, settings.rubric_registry, None if rubric else cases)
     if estimate:
         price = estimate_price(settings, cases, use_cache=not no_cache, only_configured=bool(rubric))
         print_unusable(price)

@@ -54,13 +54,8 @@ def upload(
         if isinstance(case, BadRow):
             return case
         try:
-            return case.model_copy(
-                update={
-                    "image": [
-                        one if URL.match(one) and not one.startswith(copied) else upload_image(one)
-                        for one in case.images
-                    ]
-                }
+            return case.with_images(
+                lambda one: one if URL.match(one) and not one.startswith(copied) else upload_image(one)
             )
         except CaseError as error:
             return BadRow(f"{place_of(case.source or '')}: {error}", case.source or "", case.id, case.agent)

@@ -49,7 +49,10 @@ class Evaluator:
                 with closing(media), recorder.claim(case, media.case_hash) as earlier:
                     results |= self._reusable(earlier, rubrics, media)
                     if missing := [rubric for rubric in rubrics if rubric.name not in results]:
-                        assignment = Assignment(case.as_shown(), media, missing, recorder.spend, more_to_come)
+                        checkpoints = recorder.checkpoints(media.case_hash)
+                        assignment = Assignment(
+                            case.as_shown(), media, missing, recorder.spend, rubrics, checkpoints, more_to_come
+                        )
                         for result in _record_each(self.judge, assignment, builder, recorder):
                             results[result.rubric] = result
         except LenscheckError as error:

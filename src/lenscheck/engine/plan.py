@@ -19,7 +19,7 @@ class Plan:
 def plan_case(case: Case, registry: RubricRegistry) -> Plan:
     rubrics: dict[str, Rubric] = {}
     unusable = []
-    for choice in case.rubrics or registry.defaults:
+    for choice in case.rubrics or registry.defaults_for(case.kind):
         try:
             rubric = registry.find(choice)
             if rubrics.setdefault(rubric.name, rubric) != rubric:

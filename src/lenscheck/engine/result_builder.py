@@ -27,6 +27,7 @@ class ResultBuilder:
                 "score": rubric.score(outcome.rating),
                 "passed": rubric.passes(outcome.rating),
                 "issues": plain(outcome.issues),
+                "findings": outcome.findings,
             }
         return self._result(
             rubric.name,

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from lenscheck.cases import BadRow, Case
 from lenscheck.errors import SetupError
 from lenscheck.results.rates import Tally
-from lenscheck.rubrics import Rubric, name_of, usual_spelling
+from lenscheck.rubrics import RubricRegistry, name_of, usual_spelling
 from lenscheck.text.messages import quoted, suggestion
 
 
@@ -41,9 +41,7 @@ class Gate:
         return None
 
 
-def check_gates_apply(
-    gates: Sequence[Gate], configured: Sequence[Rubric], cases: Iterable[Case | BadRow] | None
-) -> None:
+def check_gates_apply(gates: Sequence[Gate], registry: RubricRegistry, cases: Iterable[Case | BadRow] | None) -> None:
     """Rejects a gate on a rubric that no case has, which would otherwise fail after every verdict was paid for.
 
     Pass None for `cases` if the rubrics that they name are ignored.
@@ -51,8 +49,8 @@ def check_gates_apply(
     wanted = {usual_spelling(gate.rubric): gate for gate in gates}
     used: dict[str, str] = {}
     for case in [None] if cases is None else cases:
-        own = case.rubrics if isinstance(case, Case) else None
-        used |= {usual_spelling(name): name for name in map(name_of, own or configured)}
+        rubrics = (case.rubrics or registry.defaults_for(case.kind)) if isinstance(case, Case) else registry.defaults
+        used |= {usual_spelling(name): name for name in map(name_of, rubrics)}
         if wanted.keys() <= used.keys():
             return
     rubric = next(gate.rubric for name, gate in wanted.items() if name not in used)

@@ -4,7 +4,7 @@ import time
 from dataclasses import replace
 
 from lenscheck.cases import as_text
-from lenscheck.judges.judge import Answer, Answers, Assignment, Failure
+from lenscheck.judges.judge import Answer, Answers, Assignment, Failure, Skip
 from lenscheck.judges.model_judge import ModelJudge
 from lenscheck.judges.prompt import picture_parts
 from lenscheck.providers.provider import Request
@@ -25,19 +25,22 @@ class DescribingJudge:
         self._task, self._tokens = DESCRIPTIONS[variant]
 
     def judge(self, assignment: Assignment) -> Answers:
-        case, rubrics, entry = assignment.case, assignment.rubrics, self._judge.entry
+        case, rubrics, entry = assignment.case, assignment.rubrics, self._judge.caller.entry
+        if case.parts:
+            yield from (Answer(rubric, Skip("This variant does not apply to a conversation.")) for rubric in rubrics)
+            return
         if not (pictures := assignment.media.fit(self.image_limits).pictures):
             yield from self._judge.judge(assignment)
             return
         parts = [*picture_parts(pictures), self._task]
         request = Request(parts, entry.max_tokens + self._tokens, expected_tokens=self._tokens)
         started = time.perf_counter()
-        completion = self._judge.complete(request, assignment)
+        completion = self._judge.caller.complete(request, assignment)
         latency_ms = round((time.perf_counter() - started) * 1000)
         if description := completion.text.strip():
             context = f"{as_text(case.context)}\n\nDescription of the images: {description}".lstrip()
             described = replace(assignment, case=case.model_copy(update={"context": context}))
-            answers = self._judge.judge_pictures(described, (), completion.usage)
+            answers = self._judge.judge_pictures(described, (), {rubrics[0].name: completion.usage})
             first = next(answers)
             yield replace(first, latency_ms=first.latency_ms + latency_ms)
             yield from answers

@@ -1,6 +1,9 @@
 """Builds the judge that a spec describes. A new kind of judge is named here."""
 
+from functools import cache
+
 from lenscheck.errors import SetupError
+from lenscheck.judges.calls import ModelCaller
 from lenscheck.judges.describing import DESCRIPTIONS, DescribingJudge
 from lenscheck.judges.judge import Judge
 from lenscheck.judges.model_judge import ModelJudge
@@ -21,7 +24,11 @@ def create_judge(spec: JudgeSpec, options: CallOptions, *, estimate: bool = Fals
 
         return OcrJudge(spec.identity, estimate=estimate)
     provider = CountingProvider(spec.entry) if estimate else create_provider(spec.model, spec.entry, options)
-    combined = spec.mode == "combined"
-    prompt = VariedPrompt(spec.rubrics, combined, spec.variant) if spec.variant else Prompt(spec.rubrics, combined)
-    judge = ModelJudge(spec.identity, provider, spec.entry, prompt)
+
+    @cache
+    def prompt_for(kind: str) -> Prompt:
+        fields = spec.rubrics.defaults_for(kind), spec.mode == "combined", kind
+        return VariedPrompt(*fields, spec.variant) if spec.variant else Prompt(*fields)
+
+    judge = ModelJudge(spec.identity, ModelCaller(spec.model, provider, spec.entry), prompt_for)
     return DescribingJudge(judge, spec.variant) if spec.variant and spec.variant in DESCRIPTIONS else judge

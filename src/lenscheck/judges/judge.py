@@ -9,6 +9,7 @@ from lenscheck.cases import Case
 from lenscheck.judges.identity import JudgeIdentity
 from lenscheck.media import ImageLimits
 from lenscheck.media.case_media import CaseMedia
+from lenscheck.results.finding import Finding
 from lenscheck.results.usage import Charge, Usage
 from lenscheck.rubrics import Rubric
 
@@ -18,6 +19,7 @@ class Verdict:
     reason: str
     issues: tuple[str, ...]
     rating: float
+    findings: tuple[Finding, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -50,14 +52,27 @@ class Answer:
     used_reference: bool = False
 
 
+class Checkpoints(Protocol):
+    """Keeps paid work on a case that is not yet a result, so that a retry does not pay for it again."""
+
+    def get(self, key: str) -> str | None: ...
+
+    def put(self, key: str, value: str) -> None: ...
+
+
 @dataclass(frozen=True)
 class Assignment:
-    """A case for a judge. `on_charge` is told of every paid call, even if judging then fails."""
+    """A case for a judge. `on_charge` is told of every paid call, even if judging then fails.
+
+    `rubrics` are those to judge now. `planned` also has the case's rubrics that have a result already.
+    """
 
     case: Case
     media: CaseMedia
     rubrics: Sequence[Rubric]
     on_charge: Callable[[Charge], None]
+    planned: Sequence[Rubric]
+    checkpoints: Checkpoints
     more_to_come: bool = False  # the caller will ask about this case again, so it is worth caching
     cancelled: Event = field(default_factory=Event)  # once set, the judge starts no further call
 

@@ -8,6 +8,7 @@ from typing import Any
 from lenscheck.cases import as_text
 from lenscheck.judges.judge import Failure, Outcome, Verdict
 from lenscheck.providers.provider import Completion
+from lenscheck.results.finding import Finding
 from lenscheck.rubrics import Rubric, usual_spelling
 from lenscheck.text.messages import quoted
 
@@ -35,6 +36,15 @@ def read_reply(
             raise UnusableReplyError(f'it had {len(matching)} verdicts for "{rubric.name}"')
         outcomes.append(_outcome(matching[0], rubric, needs_reason))
     return outcomes
+
+
+def read_object(completion: Completion) -> dict[str, Any]:
+    """The JSON object of a reply that is not a verdict."""
+    written = completion.text[completion.text.find("{") : completion.text.rfind("}") + 1]
+    for value in map(_unwrapped, [*completion.structured, written]):
+        if isinstance(value, dict):
+            return {name: _unwrapped(item) if item and str(item)[0] == "[" else item for name, item in value.items()}
+    raise UnusableReplyError("it was not a JSON object")
 
 
 def _find_json(completion: Completion, evidence: str) -> dict[str, Any]:
@@ -81,11 +91,22 @@ def _outcome(verdict: Mapping[str, Any], rubric: Rubric, needs_reason: bool) -> 
     rating = _unwrapped(verdict.get("rating"))
     if isinstance(rating, bool) or not isinstance(rating, int | float) or not rubric.scale.holds(rating):
         raise UnusableReplyError(f"its rating {quoted(rating, 20)} is not on the scale {rubric.scale}")
-    return Verdict(reason.strip(), _issues(verdict.get("issues")), rating)
+    issues = _issues(verdict.get("issues") or verdict.get("findings"))
+    findings = [_finding(issue) for issue in issues]
+    texts = [one.claim or one.seen or as_text(issue) for one, issue in zip(findings, issues, strict=True)]
+    found = () if rubric.passes(rating) else tuple(one for one in findings if one != Finding())
+    return Verdict(reason.strip(), tuple(texts), rating, found)
 
 
-def _issues(given: Any) -> tuple[str, ...]:
+def _issues(given: Any) -> list[Any]:
     listed = _unwrapped(given)
     if not isinstance(listed, list):
         listed = [] if listed is None or re.fullmatch(r"\W*(none|n/a)?\W*", as_text(given), re.IGNORECASE) else [given]
-    return tuple(text for issue in listed if (text := as_text(issue).strip()))
+    return [issue for issue in listed if as_text(issue).strip()]
+
+
+def _finding(issue: Any) -> Finding:
+    fields = issue if isinstance(issue, dict) else {"claim": issue}
+    claim, seen = (as_text(fields.get(name)).strip() or None for name in ("claim", "seen"))
+    step = re.fullmatch(r"(?:step ?)?(\d{1,4})(?:\.0)?", as_text(fields.get("step")).strip(), re.IGNORECASE)
+    return Finding(step=int(step[1]) if step else None, claim=claim, seen=seen)

@@ -6,7 +6,7 @@ from typing import Literal
 
 from lenscheck.judges.identity import JudgeIdentity
 from lenscheck.providers.catalog import IMAGE_SETTINGS, ModelEntry, look_up
-from lenscheck.rubrics import Rubric
+from lenscheck.rubrics import RubricRegistry
 
 OCR_MODEL = "ocr"
 
@@ -22,7 +22,7 @@ def is_offline(model: str) -> bool:
 class JudgeSpec:
     model: str
     mode: Mode
-    rubrics: tuple[Rubric, ...]  # those that the system prompt describes
+    rubrics: RubricRegistry  # the system prompt describes its defaults
     models: Mapping[str, ModelEntry]
     variant: str | None = None
 

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from lenscheck.cases import Case
-from lenscheck.judges.prompt import VERDICT_FIELDS, Prompt, answer_schema
+from lenscheck.judges.prompt import Prompt, answer_schema
 from lenscheck.rubrics import Rubric
 
 VARIANTS = {
@@ -43,7 +43,7 @@ class VariedPrompt(Prompt):
 
     @cached_property
     def _plain(self) -> Prompt:
-        return Prompt(tuple(map(self._varied, self.rubrics)), self.combined)
+        return Prompt(tuple(map(self._varied, self.rubrics)), self.combined, self.kind)
 
     @cached_property
     def system(self) -> str:
@@ -51,7 +51,7 @@ class VariedPrompt(Prompt):
 
     @cached_property
     def schema(self) -> dict[str, Any]:
-        fields = dict(VERDICT_FIELDS)
+        fields = self.verdict_fields
         if self.variant == "score-only":
             del fields["reason"], fields["issues"]
         if self.variant == "holistic":

@@ -4,11 +4,12 @@ from functools import partial
 
 from lenscheck.cases import Case
 from lenscheck.errors import CaseError
-from lenscheck.limits import MAX_IMAGE_BYTES_IN_CASE
+from lenscheck.limits import MAX_IMAGE_BYTES_IN_CASE, MAX_IMAGE_BYTES_IN_CONVERSATION
 from lenscheck.media.fetching import ImageFetcher
 from lenscheck.media.limits import ImageLimits
 from lenscheck.media.pictures import Prepared
 from lenscheck.media.preparing import prepare
+from lenscheck.media.sequence import PreparedSequence
 from lenscheck.media.spool import Spool, SpooledFile
 
 
@@ -25,12 +26,16 @@ class CaseMedia:
             raise
         self.case_hash = case.hash_with([file.sha256 for file in self._files])
         self._prepared: Prepared | None = None
+        self._sequence: PreparedSequence | None = None
 
     def _fetch(self, case: Case, fetcher: ImageFetcher) -> None:
+        limit = MAX_IMAGE_BYTES_IN_CONVERSATION if case.parts else MAX_IMAGE_BYTES_IN_CASE
+        fetched: dict[str, SpooledFile] = {}
         for source in case.sources:
-            self._files.append(self._spool.add(partial(fetcher.copy, source)))
-            if self._spool.size > MAX_IMAGE_BYTES_IN_CASE:
-                raise CaseError(f"its images are over {MAX_IMAGE_BYTES_IN_CASE // 10**6} MB together; split the case")
+            fetched[source] = fetched.get(source) or self._spool.add(partial(fetcher.copy, source))
+            self._files.append(fetched[source])
+            if self._spool.size > limit:
+                raise CaseError(f"its images are over {limit // 10**6} MB together; split the case")
 
     def close(self) -> None:
         """Frees the files' space at once, where an error's traceback would keep it."""
@@ -43,7 +48,14 @@ class CaseMedia:
             self.close()  # the originals can be large, and the calls that follow are slow
         return self._prepared
 
+    def fit_each(self, limits: ImageLimits) -> PreparedSequence:
+        """Fits each file by itself, once, for a conversation, whose pictures may need several requests."""
+        if self._sequence is None:
+            self._sequence = PreparedSequence(self._files, limits, self._spool)
+        return self._sequence
+
     @property
     def notes(self) -> tuple[str, ...]:
         """What was done to the files so far."""
-        return self._prepared.notes if self._prepared else ()
+        prepared = self._prepared or self._sequence
+        return prepared.notes if prepared else ()

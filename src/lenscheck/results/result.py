@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 from pydantic import AwareDatetime, BaseModel, Field, FiniteFloat, field_serializer, field_validator, model_validator
 
 from lenscheck.cases import BadRow, plain
+from lenscheck.results.finding import Finding
 from lenscheck.results.usage import Usage
 
 SCHEMA_VERSION = 1
@@ -13,6 +14,7 @@ WHOLE_CASE = "*"  # stands for the rubric when a row cannot be read
 MAX_REASON_CHARACTERS = 8_000
 MAX_ISSUES = 50
 MAX_ISSUE_CHARACTERS = 500
+MAX_FINDING_CHARACTERS = 250
 
 
 def timestamp(moment: datetime) -> str:
@@ -50,6 +52,7 @@ class Result(BaseModel, frozen=True):
     source: str | None = None
     metadata: dict[str, Any] = {}
     judge_settings: str | None = None
+    findings: tuple[Finding, ...] = ()
 
     @field_validator("reason")
     @classmethod
@@ -62,6 +65,16 @@ class Result(BaseModel, frozen=True):
         if len(issues) > MAX_ISSUES:
             issues = (*issues[: MAX_ISSUES - 1], f"(and {len(issues) - MAX_ISSUES + 1} more)")
         return tuple(clipped(issue, MAX_ISSUE_CHARACTERS) for issue in issues)
+
+    @field_validator("findings")
+    @classmethod
+    def _findings_fit(cls, findings: tuple[Finding, ...]) -> tuple[Finding, ...]:
+        return tuple(
+            one.model_copy(
+                update={name: clipped(text, MAX_FINDING_CHARACTERS) for name, text in one if isinstance(text, str)}
+            )
+            for one in findings[:MAX_ISSUES]
+        )
 
     @model_validator(mode="after")
     def _only_a_verdict_has_a_score(self) -> Self:

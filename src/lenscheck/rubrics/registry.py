@@ -16,7 +16,9 @@ from lenscheck.text.files import read_toml
 from lenscheck.text.messages import explain, nearest, quoted, suggestion
 
 DEFAULT_NAMES = ("overall_quality", "correctness", "faithfulness", "instruction_following")
-BUILT_IN_NAMES = (*DEFAULT_NAMES,)
+# For the kinds of case that have rubrics of their own, when the user has chosen none.
+DEFAULT_NAMES_BY_KIND = {"run": ("task_success", "step_correctness", "faithfulness")}
+BUILT_IN_NAMES = (*DEFAULT_NAMES, "task_success", "step_correctness")
 
 RubricChoice = str | Mapping[str, Any] | Rubric
 
@@ -46,7 +48,8 @@ def define(definition: Mapping[str, Any] | Rubric) -> Rubric:
             raise CaseError(f"rubric {quoted(written)}: {explain(error, known)}") from None
         raise CaseError(f"a rubric with no name: {explain(error, known)}") from None
     name = usual_spelling(rubric.name)
-    if name in BUILT_IN_NAMES and rubric != built_in(name):
+    # A user's rubric may take any later built-in name, since it may have had the name first.
+    if name in DEFAULT_NAMES and rubric != built_in(name):
         raise CaseError(f'rubric "{rubric.name}" is built in and cannot be redefined; give yours another name')
     return rubric
 
@@ -59,12 +62,23 @@ def read_rubric(path: Path) -> Rubric:
 
 
 class RubricRegistry:
-    """The rubrics that a case may name: the four built in, and the user's own."""
+    """The rubrics that a case may name: those built in, and the user's own."""
 
-    def __init__(self, defaults: Iterable[Rubric], others: Iterable[Rubric] = ()) -> None:
+    def __init__(self, defaults: Iterable[Rubric], others: Iterable[Rubric] = (), *, by_kind: bool = False) -> None:
+        """With `by_kind`, the user did not choose the defaults, so a kind of case may have its own."""
         self.defaults = tuple(defaults)
+        self._by_kind = DEFAULT_NAMES_BY_KIND if by_kind else {}
         known = [*map(built_in, BUILT_IN_NAMES), *others, *self.defaults]
         self._by_name = {usual_spelling(rubric.name): rubric for rubric in known}
+
+    def defaults_for(self, kind: str) -> tuple[Rubric, ...]:
+        return tuple(map(self.find, self._by_kind.get(kind, ()))) or self.defaults
+
+    @property
+    def defaults_of_every_kind(self) -> tuple[Rubric, ...]:
+        return tuple(
+            dict.fromkeys([*self.defaults, *(one for kind in self._by_kind for one in self.defaults_for(kind))])
+        )
 
     def find(self, choice: RubricChoice) -> Rubric:
         if not isinstance(choice, str):

@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
 from pathlib import Path
 from threading import Condition
 from typing import Any
@@ -58,6 +59,7 @@ class ResultCache:
                 "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
                 "CREATE TABLE IF NOT EXISTS results (case_hash TEXT, endpoint TEXT, result TEXT);"
                 "CREATE INDEX IF NOT EXISTS by_case ON results (case_hash);"
+                "CREATE TABLE IF NOT EXISTS checkpoints (key TEXT PRIMARY KEY, value TEXT);"
                 "CREATE TEMP TABLE this_run (case_hash TEXT, endpoint TEXT, result TEXT);"
                 "CREATE INDEX temp.this_run_by_case ON this_run (case_hash)"
             )
@@ -85,6 +87,9 @@ class ResultCache:
             table = "this_run" if result.status == "error" or self._read_only else "results"
             text = result.model_dump_json(exclude={"metadata", "source"})
             self._execute(f"INSERT INTO {table} VALUES (?, ?, ?)", result.case_hash, self._endpoint, text)
+
+    def checkpoints(self, case_hash: str) -> "_CachedCheckpoints":
+        return _CachedCheckpoints(self._execute, f"{case_hash} {self._endpoint} ", self._read_only)
 
     def spend(self, charge: Charge) -> None:
         with self._guard:
@@ -121,3 +126,18 @@ class ResultCache:
             raise SetupError(
                 f"the cache {self._file} cannot be used ({error}); delete it, or pass --no-cache"
             ) from None
+
+
+@dataclass(frozen=True)
+class _CachedCheckpoints:
+    execute: Callable[..., list[Any]]
+    prefix: str
+    read_only: bool
+
+    def get(self, key: str) -> str | None:
+        rows = self.execute("SELECT value FROM checkpoints WHERE key = ?", self.prefix + key)
+        return rows[0][0] if rows else None
+
+    def put(self, key: str, value: str) -> None:
+        if not self.read_only:
+            self.execute("INSERT OR REPLACE INTO checkpoints VALUES (?, ?)", self.prefix + key, value)

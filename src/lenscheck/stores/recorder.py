@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager
 from typing import Protocol
 
 from lenscheck.cases import Case
+from lenscheck.judges.judge import Checkpoints
 from lenscheck.results import Result
 from lenscheck.results.usage import Charge
 
@@ -14,5 +15,7 @@ class Recorder(Protocol):
         """Locks this content against other workers, and gives the results that it already has."""
 
     def record(self, case: Case, result: Result) -> None: ...
+
+    def checkpoints(self, case_hash: str) -> Checkpoints: ...
 
     def spend(self, charge: Charge) -> None: ...

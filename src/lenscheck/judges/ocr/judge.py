@@ -1,7 +1,8 @@
 """Judges faithfulness by looking for the response's figures in the text of the image."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import chain
 
 from lenscheck.cases import Case, as_text
 from lenscheck.judges.identity import JudgeIdentity
@@ -28,14 +29,19 @@ class OcrJudge:
         self._estimate = estimate
 
     def judge(self, assignment: Assignment) -> Answers:
-        pictures = assignment.media.fit(self.image_limits).pictures
+        case, media = assignment.case, assignment.media
+        if case.parts:
+            each = map(media.fit_each(self.image_limits).pictures, range(1, len(case.images) + 1))
+            pictures: Iterable[Picture] = chain.from_iterable(each)
+        else:
+            pictures = media.fit(self.image_limits).pictures
         for rubric in assignment.rubrics:
             started = time.perf_counter()
-            outcome = ESTIMATED if self._estimate else _outcome(assignment.case, pictures, rubric)
+            outcome = ESTIMATED if self._estimate else _outcome(case, pictures, rubric)
             yield Answer(rubric, outcome, latency_ms=round((time.perf_counter() - started) * 1000))
 
 
-def _outcome(case: Case, pictures: Sequence[Picture], rubric: Rubric) -> Outcome:
+def _outcome(case: Case, pictures: Iterable[Picture], rubric: Rubric) -> Outcome:
     if rubric.name != "faithfulness":
         return Skip("The ocr judge gives faithfulness only; use a Bedrock model for this rubric.")
     if case.text_only:
@@ -48,7 +54,8 @@ def _outcome(case: Case, pictures: Sequence[Picture], rubric: Rubric) -> Outcome
         return Skip("The ocr judge found no text in the image to check the response against.")
 
     printed = stated_in(text)
-    given = stated_in(f"{case.instruction}\n{as_text(case.context)}")
+    told = [part.text for part in case.parts if part.role != "assistant"]
+    given = stated_in("\n".join([case.instruction, as_text(case.context), *told]))
     found = [claim for claim in claims if claim.is_among(printed)]
     missing = [claim for claim in claims if not claim.is_among(printed) and not claim.is_among(given)]
     if missing:

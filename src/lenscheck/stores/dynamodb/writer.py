@@ -15,6 +15,7 @@ from lenscheck.errors import TransientError
 from lenscheck.results import Result, timestamp
 from lenscheck.results.usage import Charge, Usage
 from lenscheck.stores.bucket import CaseBucket
+from lenscheck.stores.dynamodb.checkpoints import TableCheckpoints
 from lenscheck.stores.dynamodb.history import CaseHistory
 from lenscheck.stores.dynamodb.items import result_item, to_dynamo
 from lenscheck.stores.dynamodb.keys import case_address, case_key, unjudged_key, verdict_key
@@ -127,6 +128,9 @@ class TableRecorder:
                 if stored.result.left_out:
                     note_replaced(self._table, stored.result)
                 self._table.delete(case_key(case.id), stored.sort_key)
+
+    def checkpoints(self, case_hash: str) -> TableCheckpoints:
+        return TableCheckpoints(self._table, case_hash)
 
     def spend(self, charge: Charge) -> None:
         with self._lock:

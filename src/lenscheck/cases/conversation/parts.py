@@ -1,0 +1,75 @@
+"""The parts of a conversation. Nothing that uses them knows which SDK the messages came from."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from lenscheck import limits
+from lenscheck.cases.embedded import lift_media
+from lenscheck.cases.values import as_text
+
+Role = Literal["system", "user", "assistant", "tool"]
+
+
+@dataclass(frozen=True)
+class Part:
+    """`content` is the text, the media's source, a call's arguments as JSON, or a result's text.
+
+    Media that a tool returned follow its result, with the role "user", because some SDKs can send them in no other way.
+    """
+
+    role: Role
+    kind: Literal["text", "media", "call", "result"]
+    content: Any
+    tool: str = ""
+    failed: bool = False  # the tool reported an error
+    step: int = 0  # the assistant turn that this is, or follows
+
+    @property
+    def text(self) -> str:
+        return "" if self.kind == "media" else as_text(self.content)
+
+
+def arranged(parts: Iterable[Part]) -> tuple[Part, ...]:
+    """Numbers the steps, and makes a part of each file inside a text. Raises ValueError past a limit."""
+    done: list[Part] = []
+    step = 0
+    for part in parts:
+        if part.kind == "text" and not part.content.strip():
+            continue
+        step += part.role == "assistant" and (not done or done[-1].role != "assistant")
+        files: list[str] = []
+        content = part.content if part.kind == "media" else lift_media(part.content, files, "[a file, shown next]")
+        done.append(replace(part, content=content, step=step))
+        done += [Part("user" if part.role == "tool" else part.role, "media", file, step=step) for file in files]
+        _check(step, limits.MAX_STEPS, "steps")
+        _check(len(done), limits.MAX_PARTS_IN_CONVERSATION, "blocks")
+    lengths = [len(part.text) for part in done]
+    _check(max(lengths, default=0), limits.MAX_TEXT_CHARACTERS, "characters in one block")
+    _check(sum(lengths), limits.MAX_CONVERSATION_CHARACTERS, "characters")
+    _check(sum(part.kind == "media" for part in done), limits.MAX_IMAGES_IN_CONVERSATION, "images")
+    return tuple(done)
+
+
+def _check(count: int, limit: int, things: str) -> None:
+    if count > limit:
+        raise ValueError(f'"messages" has over {limit:,} {things}, which is the limit; shorten or split it')
+
+
+def task_of(parts: Sequence[Part]) -> str:
+    """What the user wrote before the agent's first step."""
+    return "\n".join(part.text for part in parts if part.role == "user" and part.kind == "text" and not part.step)
+
+
+def answer_parts(parts: Sequence[Part]) -> list[Part]:
+    """The parts that hold the response: the last step's tool calls if they have no result, or else its text."""
+    last = [part for part in parts if part.step == parts[-1].step]
+    calls = [] if any(part.kind == "result" for part in last) else [part for part in last if part.kind == "call"]
+    return calls or [part for part in last if part.role == "assistant" and part.kind == "text"]
+
+
+def response_of(parts: Sequence[Part]) -> Any:
+    answer = answer_parts(parts)
+    if answer and answer[0].kind == "call":
+        return answer[0].content if len(answer) == 1 else [part.content for part in answer]
+    return "\n".join(part.text for part in answer)

@@ -1,0 +1,15 @@
+"""A finding: one thing that is wrong with a response or a run."""
+
+from pydantic import BaseModel
+
+
+class Finding(BaseModel, frozen=True):
+    """`path` is a place in a JSON response, such as "lines[0].unit", and `step` is a step of a run.
+
+    `claim` is what the agent said or did, and `seen` is what the evidence shows instead.
+    """
+
+    path: str | None = None
+    step: int | None = None
+    claim: str | None = None
+    seen: str | None = None
