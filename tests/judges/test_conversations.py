@@ -110,7 +110,8 @@ def test_findings_name_real_steps_earliest_first(bedrock):
     issues = [{"step": 3, "claim": "c"}, {"step": 99, "claim": "x"}, {"step": "1", "claim": "a", "seen": "b"}]
     bedrock.script = lambda call: Reply.answer(verdict(rating=0, issues=issues))
     (result,) = evaluate(run(4), rubrics=["step_correctness"])
-    assert [(one.step, one.claim, one.seen) for one in result.findings] == [
+    found = [(one.step, one.claim, one.seen) for one in result.findings]
+    assert found == [
         (1, "a", "b"),
         (3, "c", None),
         (None, "x", None),

@@ -10,6 +10,8 @@ REGISTRY = RubricRegistry([Rubric(**TONE)])
 
 def test_versions_in_stored_keys_never_change_unnoticed():
     assert {name: built_in(name).version for name in BUILT_IN_NAMES} == {
+        "task_success": "4d8ceb125f40",
+        "step_correctness": "e599c8ad71d1",
         "overall_quality": "cc48f6de6c9c",
         "correctness": "42a10b005036",
         "faithfulness": "5e63902ffe17",
@@ -17,8 +19,11 @@ def test_versions_in_stored_keys_never_change_unnoticed():
     }
 
 
-def test_only_instruction_following_is_kept_from_the_reference():
-    assert [name for name in BUILT_IN_NAMES if not built_in(name).use_reference] == ["instruction_following"]
+def test_only_rubrics_of_conduct_are_kept_from_the_reference():
+    assert [name for name in BUILT_IN_NAMES if not built_in(name).use_reference] == [
+        "instruction_following",
+        "step_correctness",
+    ]
 
 
 def test_version_follows_the_content():

@@ -39,7 +39,8 @@ def is_question(fields: Mapping[str, Any]) -> bool:
     """Whether the fields are a whole case without `messages`. Format version 1 ignores messages, so these still do."""
     image = fields.get("image")
     has_image = any(not is_blank(one) for one in (image if isinstance(image, list | tuple) else [image]))
-    text_only = str(fields.get("text_only")).strip().lower() in ("true", "t", "yes", "y", "on", "1", "1.0")
+    flag = fields.get("text_only")
+    text_only = flag.lower() in ("true", "t", "yes", "y", "on", "1") if isinstance(flag, str) else flag == 1
     return "response" in fields and not is_blank(fields.get("instruction")) and (has_image or text_only)
 
 

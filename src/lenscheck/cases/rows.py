@@ -59,9 +59,9 @@ def case_from(row: Any, folder: str, source: str | None = None) -> Case:
     if not isinstance(row, Mapping):
         shown = quoted(row, 40) if isinstance(row, str) else "a list" if isinstance(row, list) else "a bare value"
         raise CaseError(f'{shown} is not a case; write {{"image": ..., "instruction": ..., "response": ...}}')
-    fields, unknown = _split_fields(row)
-    if is_question(fields) or is_blank(fields.get("messages")):
-        fields, unknown = _split_fields(row, as_metadata=CONVERSATION_FIELDS)
+    fields, unknown = _split_fields(row, as_metadata=CONVERSATION_FIELDS)
+    if not is_question(fields) and any(field_name(key) == "messages" for key in unknown):
+        fields, unknown = _split_fields(row)
     _refuse_misspelling(fields, unknown)
     if "response" not in fields and "messages" not in fields:
         raise CaseError('"response" is missing; add what the agent answered')

@@ -37,7 +37,7 @@ FIELDS: dict[str, Any] = {
     "images": {
         "type": "array",
         "items": _IMAGE,
-        "description": "Each image: its state and controls, in under 25 words.",
+        "description": "Each image's state and controls, in under 25 words.",
     },
     "issues": STEP_ISSUES | {"description": "Each action in this stretch that was not sensible or breaks a rubric."},
     "evidence": {
@@ -95,7 +95,7 @@ def _span(window: Window) -> str:
 
 def _outline(window: Window, room: int) -> str:
     """One line of JSON per part, so that no text can pass for another step. What the user asked is kept longest."""
-    lines = []
+    lines: list[dict[str, Any]] = []
     for entry in window:
         part = entry.part
         if entry.image:

@@ -89,7 +89,8 @@ def joined(parts: Iterable[Part]) -> list[Part]:
     """Makes one block of each run of texts."""
     done: list[Part] = []
     for is_text, group in groupby(parts, lambda part: isinstance(part, str)):
-        done += ["\n".join(map(str, group))] if is_text else group
+        same = list(group)
+        done += ["\n".join(map(str, same))] if is_text else same
     return done
 
 

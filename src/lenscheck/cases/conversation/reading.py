@@ -11,7 +11,8 @@ from lenscheck.cases.values import as_text, image_source, plain
 def read_messages(messages: Any, system: Any = None) -> Iterator[Part]:
     """Raises ValueError, naming the message and the block, for anything that cannot be shown."""
     tools: dict[str, str] = {}
-    for message in [{"role": "system", "content": system or []}, *messages]:
+    listed: list[Any] = [{"role": "system", "content": system or []}, *messages]
+    for message in listed:
         content = message["content"]
         for block in [{"text": content}] if isinstance(content, str) else content:
             yield from _parts_of(block, message["role"], tools)
