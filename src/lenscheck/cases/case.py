@@ -136,7 +136,7 @@ class Case(BaseModel, frozen=True, extra="forbid"):
 
     def _read_conversation(self) -> tuple[Part, ...]:
         """An image or an instruction beside the messages comes before them."""
-        read = list(read_messages(self.messages, self.system))
+        read = read_messages(self.messages, self.system)
         start = next((index for index, part in enumerate(read) if part.role != "system"), len(read))
         read[start:start] = [
             *(Part("user", "media", one) for one in self.images),

@@ -15,7 +15,7 @@ Role = Literal["system", "user", "assistant", "tool"]
 class Part:
     """`content` is the text, the media's source, a call's arguments as JSON, or a result's text.
 
-    Media that a tool returned follow its result, with the role "user", because some SDKs can send them in no other way.
+    Media that tools returned follow their results, with the role "user", because some SDKs can send them no other way.
     """
 
     role: Role
@@ -40,7 +40,9 @@ def arranged(parts: Iterable[Part]) -> tuple[Part, ...]:
         step += part.role == "assistant" and (not done or done[-1].role != "assistant")
         files: list[str] = []
         content = part.content if part.kind == "media" else lift_media(part.content, files, "[a file, shown next]")
-        done.append(replace(part, content=content, step=step))
+        done.insert(
+            _place_of_result(done) if part.kind == "result" else len(done), replace(part, content=content, step=step)
+        )
         done += [Part("user" if part.role == "tool" else part.role, "media", file, step=step) for file in files]
         _check(step, limits.MAX_STEPS, "steps")
         _check(len(done), limits.MAX_PARTS_IN_CONVERSATION, "blocks")
@@ -49,6 +51,14 @@ def arranged(parts: Iterable[Part]) -> tuple[Part, ...]:
     _check(sum(lengths), limits.MAX_CONVERSATION_CHARACTERS, "characters")
     _check(sum(part.kind == "media" for part in done), limits.MAX_IMAGES_IN_CONVERSATION, "images")
     return tuple(done)
+
+
+def _place_of_result(done: Sequence[Part]) -> int:
+    """The results of parallel calls stay together, before their media."""
+    place = len(done)
+    while place and done[place - 1].kind == "media" and done[place - 1].role == "user":
+        place -= 1
+    return place if place and done[place - 1].kind == "result" else len(done)
 
 
 def _check(count: int, limit: int, things: str) -> None:

@@ -1,37 +1,67 @@
-"""Turns an SDK's messages into parts."""
+"""Turns an SDK's messages into parts. Each block is recognised by itself, so the shape need not be declared."""
 
-from collections.abc import Iterator
 from typing import Any
 
+from lenscheck.cases.conversation import anthropic, converse, openai_chat, openai_responses, opentelemetry
+from lenscheck.cases.conversation.blocks import BlockReader, json_value, located, tidied
 from lenscheck.cases.conversation.parts import Part, Role
-from lenscheck.cases.sources import clean_source
-from lenscheck.cases.values import as_text, image_source, plain
+from lenscheck.cases.parse import parse_json
+from lenscheck.errors import CaseError
+from lenscheck.text.messages import quoted
+
+SHAPES = tuple(shape.read_block for shape in (converse, anthropic, openai_chat, opentelemetry, openai_responses))
+ROLES: dict[str, Role] = {
+    "system": "system",
+    "developer": "system",
+    "user": "user",
+    "assistant": "assistant",
+    "tool": "user",
+    "function": "user",
+}
 
 
-def read_messages(messages: Any, system: Any = None) -> Iterator[Part]:
+def listed_messages(messages: Any) -> list[Any]:
+    """A cell or a trace's attribute holds the list as JSON text."""
+    if isinstance(messages, str) and isinstance(messages := parse_json(messages), CaseError):
+        raise ValueError(f'"messages" is text, so it must be a JSON list: {messages}')
+    if not isinstance(messages, list | tuple) and getattr(messages, "ndim", 0) != 1:
+        raise ValueError('"messages" is not a list; write [{"role": "user", "content": ...}, ...]')
+    return list(messages)
+
+
+def read_messages(messages: Any, system: Any = None) -> list[Part]:
     """Raises ValueError, naming the message and the block, for anything that cannot be shown."""
-    tools: dict[str, str] = {}
-    listed: list[Any] = [{"role": "system", "content": system or []}, *messages]
-    for message in listed:
-        content = message["content"]
-        for block in [{"text": content}] if isinstance(content, str) else content:
-            yield from _parts_of(block, message["role"], tools)
+    reader = BlockReader(SHAPES)
+    try:
+        with located('"system"'):
+            parts = _system(system, reader)
+        for number, message in enumerate(listed_messages(messages), 1):
+            with located(f"message {number}"):
+                parts += _message(tidied(message), reader)
+    except RecursionError:
+        raise ValueError('"messages" or "system" is nested too deeply; flatten it') from None
+    return [part for part in parts if part.kind != "text" or part.content.strip()]
 
 
-def _parts_of(block: Any, role: Role, tools: dict[str, str]) -> Iterator[Part]:
-    match block:
-        case {"text": str(text)}:
-            yield Part(role, "text", plain(text))
-        case {"image": {"source": source}}:
-            yield Part(role, "media", image_source(clean_source(source)))
-        case {"toolUse": {"toolUseId": call, "name": name, "input": arguments}}:
-            tools[call] = name
-            yield Part("assistant", "call", plain(arguments), name)
-        case {"toolResult": {"toolUseId": call, "content": content} as result}:
-            text = "\n".join(as_text(one.get("text", one.get("json"))) for one in content if "image" not in one)
-            yield Part("tool", "result", text, tools.get(call, ""), result.get("status") == "error")
-            for one in content:
-                if "image" in one:
-                    yield from _parts_of(one, "user", tools)
-        case _:
-            raise ValueError('"messages" has a block that is not known; remove it')
+def _system(system: Any, reader: BlockReader) -> list[Part]:
+    if not isinstance(system, str):
+        return reader.content(tidied(system), "system")
+    blocks = json_value(system)
+    return (isinstance(blocks, list) and reader.blocks_in(blocks, "system")) or reader.content(system, "system")
+
+
+def _message(message: Any, reader: BlockReader) -> list[Part]:
+    if not isinstance(message, dict) or not ("role" in message or "type" in message):
+        raise ValueError('it has no "role"; write {"role": "user", "content": ...}')
+    if "role" not in message or message.get("type") == "additional_tools":
+        return reader.block(message, "assistant")
+    written = str(message["role"]).lower()
+    if (role := ROLES.get(written)) is None:
+        raise ValueError(f"the role {quoted(written, 40)} is not known; use system, user, assistant or tool")
+    if stray := next((key for key in ("text", "image", "images", "attachments") if message.get(key)), None):
+        raise ValueError(f'"{stray}" would not be shown; put it in "content", as blocks')
+    if "parts" in message:
+        return reader.content(message["parts"], role)
+    if written in ("tool", "function"):
+        return openai_chat.read_tool_message(message, reader)
+    return reader.content(message.get("content"), role) + openai_chat.read_beside_content(message, role, reader)

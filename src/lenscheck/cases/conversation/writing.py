@@ -18,5 +18,6 @@ def _block(part: Part) -> dict[str, Any]:
         return {"toolUse": {"toolUseId": part.tool, "name": part.tool, "input": part.content}}
     if part.kind == "result":
         status = "error" if part.failed else "success"
-        return {"toolResult": {"toolUseId": part.tool, "content": [{"text": part.content}], "status": status}}
+        content = [{"text": part.content}]
+        return {"toolResult": {"toolUseId": part.tool, "name": part.tool, "content": content, "status": status}}
     return {"text": part.content} if part.kind == "text" else {"image": {"source": part.content}}

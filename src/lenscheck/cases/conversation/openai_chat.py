@@ -1,0 +1,40 @@
+"""Reads the messages of OpenAI's Chat Completions API. Its text block is the same as Anthropic's."""
+
+from typing import Any
+
+from lenscheck.cases.conversation.blocks import BlockReader, located, text
+from lenscheck.cases.conversation.media import document, media
+from lenscheck.cases.conversation.parts import Part, Role
+
+
+def read_block(block: dict[str, Any], role: Role, reader: BlockReader) -> list[Part] | None:
+    match block:
+        case {"type": "image_url" | "video_url" | "audio_url" | "input_audio" as kind} if kind in block:
+            return media(block[kind], role)
+        case {"type": "file", "file": dict(file)}:
+            return document(file, role, file.get("filename"))
+        case {"type": "refusal", "refusal": str(refusal)}:
+            return text(refusal, role)
+        case {"function": {"name": name} as function}:
+            return reader.call(block.get("id"), name, function.get("arguments"))
+        case {"type": "custom", "custom": {"name": name} as custom}:
+            return reader.call(block.get("id"), name, custom.get("input"))
+    return None
+
+
+def read_tool_message(message: dict[str, Any], reader: BlockReader) -> list[Part]:
+    return reader.result(message.get("tool_call_id"), reader.returned(message.get("content")), name=message.get("name"))
+
+
+def read_beside_content(message: dict[str, Any], role: Role, reader: BlockReader) -> list[Part]:
+    """What an assistant's message holds outside its content."""
+    parts = text(message.get("refusal"), role)
+    match message.get("audio"):
+        case {"transcript": str(transcript)}:
+            parts += text(transcript, role)
+        case {"id": _}:
+            raise ValueError("its audio is an id, which only the provider can read; give its transcript as the content")
+    if "function_call" in message:
+        parts += reader.block({"function": message["function_call"]}, role)
+    with located('"tool_calls"'):
+        return parts + reader.content(message.get("tool_calls"), role)
