@@ -1,5 +1,6 @@
 """Cases on disk, and results as a judge would have left them."""
 
+import base64
 import hashlib
 import json
 import re
@@ -32,3 +33,8 @@ def judged(case, **fields):
 
 def data_of(page):
     return json.loads(re.search(r'id="data">(.*?)</script>', page, re.DOTALL)[1])
+
+
+def judged_run(case, **fields):
+    hashes = [hashlib.sha256(base64.b64decode(source.partition(",")[2])).hexdigest() for source in case.sources]
+    return result(case_id=case.id, case_hash=case.hash_with(hashes), **fields)

@@ -7,10 +7,13 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from lenscheck.cases import Case
 from lenscheck.reports.evidence import EvidenceLoader
 from lenscheck.reports.page import render_report, write_report
+from lenscheck.results.finding import Finding
 from lenscheck.stores.local_cases import LocalCases
-from tests.reports.judged import judged, result, write_cases
+from tests.judges.runs import run
+from tests.reports.judged import judged, judged_run, result, write_cases
 
 HOSTILE = """</script><script>window.ran=1</script><img src=x onerror="window.ran=1">'><!--{{7*7}}&amp;"""
 
@@ -115,3 +118,18 @@ def test_ten_thousand_results_are_paged(show):
 
 def test_empty_report_says_so(show):
     expect(show([]).get_by_text("There are no results")).to_be_visible()
+
+
+def test_run_opens_at_its_first_bad_step_and_its_text_stays_text(show):
+    case = Case(**run(40, screens=4, answer=HOSTILE) | {"system": HOSTILE})
+    findings = [Finding(step=20, claim=HOSTILE, seen=HOSTILE), Finding(step=35, claim="Later")]
+    page = show([judged_run(case, findings=findings)], [case])
+    page.locator(".steps").scroll_into_view_if_needed()
+    first, later = page.locator(".step.bad").all()
+    expect(first.locator("img[src]")).to_be_in_viewport()
+    expect(first.locator("dd")).to_contain_text(["button-20", "clicked", f"{HOSTILE}Seen: {HOSTILE}"])
+    assert page.locator(".system, .step:last-child dd").all_text_contents() == [HOSTILE] * 2
+    assert page.locator(".step").count() == 40 > page.locator("img[src]").count()
+    page.get_by_role("button", name="Step 35", exact=True).click()
+    expect(later).to_be_in_viewport()
+    assert page.evaluate("window.ran") is None

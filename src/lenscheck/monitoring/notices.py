@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from lenscheck.monitoring.state import SeriesState
 from lenscheck.results import Result, clipped
+from lenscheck.results.faults import fault_lines
 from lenscheck.stores.dynamodb.series import Series
 
 
@@ -32,8 +33,8 @@ def _agent_text(series: Series, state: SeriesState) -> str:
 
 
 def _failure(result: Result) -> str:
-    extra_issues = "; ".join(issue for issue in result.issues if issue not in result.reason)
-    faulted = f" Faulted: {_one_line(extra_issues, 300)}" if extra_issues else ""
+    extra_issues = "; ".join(fault_lines(result))
+    faulted = f" Faulted: {_one_line(extra_issues, 600)}" if extra_issues else ""
     return f"- {_one_line(result.case_id, 200)}: {_one_line(result.reason, 600)}{faulted}"
 
 

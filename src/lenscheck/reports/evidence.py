@@ -1,11 +1,13 @@
 """Collects the case and the pictures to show beside a result, and checks that they are the ones that were judged."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from lenscheck.cases import Case
 from lenscheck.errors import CaseError, LenscheckError
 from lenscheck.media import Picture
-from lenscheck.reports.gallery import MAX_PICTURE_BYTES, Gallery
+from lenscheck.reports.gallery import MAX_PICTURE_BYTES, DrawnImage, Gallery
+from lenscheck.reports.steps import images_by_importance
 from lenscheck.results import Result
 from lenscheck.stores.store import CaseSource
 
@@ -19,8 +21,12 @@ class Evidence:
     """What can be shown beside a result. `note` says what is missing, and why."""
 
     case: Case | None = None
-    pictures: tuple[Picture, ...] = ()
+    images: tuple[DrawnImage, ...] = ()  # one for each of the case's sources, or none
     note: str = ""
+
+    @property
+    def pictures(self) -> tuple[Picture, ...]:
+        return tuple(picture for image in self.images for picture in image.pictures)
 
 
 class EvidenceLoader:
@@ -30,7 +36,12 @@ class EvidenceLoader:
         self._cases = cases
         self._gallery = Gallery(max_picture_bytes)
 
-    def load(self, result: Result) -> Evidence:
+    @property
+    def has_room(self) -> bool:
+        return not self._gallery.full
+
+    def load(self, result: Result, bad_steps: Collection[int] = (), most_images: int | None = None) -> Evidence:
+        """Of a conversation's images, draws at most `most_images`, starting with those nearest to `bad_steps`."""
         try:
             case = self._cases.case_of(result)
         except CaseError as error:
@@ -38,18 +49,21 @@ class EvidenceLoader:
         if result.case_hash is None:
             # The judge may have refused to fetch these images, so the reader's machine must not fetch them either.
             return Evidence(case, note="The judge did not read the image." if case.images else "")
-        return self._with_pictures(case, result.case_hash)
+        return self._with_pictures(case, result.case_hash, bad_steps, most_images)
 
-    def _with_pictures(self, case: Case, case_hash: str) -> Evidence:
-        sources, verified = case.sources, self._cases.verifies_text
-        if verified and self._gallery.full and not all(map(self._gallery.has, sources)):
+    def _with_pictures(self, case: Case, case_hash: str, bad_steps: Collection[int], most: int | None) -> Evidence:
+        shown, verified = case.as_shown(), self._cases.verifies_text
+        sources = shown.images
+        wanted = images_by_importance(shown.parts, bad_steps)[:most] if shown.parts else range(len(sources))
+        if verified and self._gallery.full and not all(self._gallery.has(sources[position]) for position in wanted):
             return Evidence(case, note=Gallery.NO_ROOM)
         try:
             fetcher = self._cases.fetcher_for(case)
-            images = [self._gallery.draw(source, fetcher) for source in sources]
+            for position in wanted:
+                self._gallery.draw(sources[position], fetcher)
+            images = tuple(self._gallery.look_up(source, fetcher) for source in sources)
         except LenscheckError as error:
             return Evidence(case, note=f"The image cannot be shown: {error}.{'' if verified else UNCHECKED}")
         if case.hash_with([image.sha256 for image in images]) != case_hash:
             return Evidence(case, note=IMAGE_CHANGED) if verified else Evidence(note=CHANGED)
-        pictures = tuple(picture for image in images for picture in image.pictures)
-        return Evidence(case, pictures, next((image.note for image in images if image.note), ""))
+        return Evidence(case, images, next((image.note for image in images if image.note), ""))

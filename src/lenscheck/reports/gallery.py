@@ -35,6 +35,7 @@ class Gallery:
         self._bytes_left = max_bytes
         self._by_source: dict[str, DrawnImage] = {}
         self._by_content: dict[str, DrawnImage] = {}
+        self._hashes: dict[str, str] = {}
         self._lock = Lock()
 
     def has(self, source: str) -> bool:
@@ -47,6 +48,15 @@ class Gallery:
             sha256 = hashlib.sha256(file.data).hexdigest()
             self._by_source[key] = self._by_content.get(sha256) or self._keep_if_it_fits(self._draw_file(file, sha256))
         return self._by_source[key]
+
+    def look_up(self, source: str, fetcher: ImageFetcher) -> DrawnImage:
+        """Hashes an image without spending room on it. It has pictures only if it was drawn already."""
+        key = digest(source)
+        if key in self._by_source:
+            return self._by_source[key]
+        if key not in self._hashes:
+            self._hashes[key] = fetcher.fetch(source).sha256
+        return self._by_content.get(self._hashes[key]) or DrawnImage(self._hashes[key], note=self.NO_ROOM)
 
     def _draw_file(self, file: ImageFile, sha256: str) -> DrawnImage:
         if self.full:

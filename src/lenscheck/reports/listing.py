@@ -1,8 +1,10 @@
 """Chooses the results that a report lists, and builds the data from which the page's script draws their rows."""
 
 import base64
-from collections import Counter
-from collections.abc import Sequence
+import json
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
+from itertools import takewhile
 from typing import Any
 
 from lenscheck.cases import as_text
@@ -11,7 +13,9 @@ from lenscheck.media import Picture
 from lenscheck.reports.evidence import Evidence, EvidenceLoader
 from lenscheck.reports.gallery import Gallery
 from lenscheck.reports.marks import find_claim, merged
+from lenscheck.reports.steps import steps_of, system_prompt_of
 from lenscheck.results import Result, clipped
+from lenscheck.results.faults import faults_of
 from lenscheck.results.query import ResultQuery
 from lenscheck.stores.store import ResultStore
 
@@ -20,6 +24,8 @@ MAX_LISTED = {"failed": 10_000, "error": 1_000, "passed": 500, "skipped": 500}
 MAX_CASE_CHARACTERS = 20_000_000
 LONGEST_SIDE_TEXT = 5_000
 WORKERS = 8
+# Every conversation gets its most important images before any gets more. None is all of them.
+IMAGES_BY_ROUND = (3, 15, None)
 
 
 def outcome_of(result: Result) -> str:
@@ -54,10 +60,11 @@ class Listing:
         self._pictures: dict[Picture, int] = {}
         self._characters_left = MAX_CASE_CHARACTERS
         first_by_case: dict[object, Result] = {}
+        bad_steps: dict[object, set[int]] = defaultdict(set)
         for result in shown:
             first_by_case.setdefault(_case_key(result), result)
-        for evidence in in_order(loader.load, first_by_case.values(), WORKERS):
-            self._cases.append(self._case(evidence))
+            bad_steps[_case_key(result)].update(finding.step for finding in result.findings if finding.step)
+        self._load_cases([(result, bad_steps[key]) for key, result in first_by_case.items()], loader)
         numbers = {key: number for number, key in enumerate(first_by_case)}
         shown.sort(key=lambda result: result.judged_at, reverse=True)
         self._rows = [self._row(result, numbers[_case_key(result)]) for result in shown]
@@ -78,34 +85,69 @@ class Listing:
             notes.append(f"Images are left out for {crowded:,} of {len(self._cases):,} cases, to keep the file small.")
         return notes
 
-    def _case(self, evidence: Evidence) -> dict[str, Any]:
+    def _load_cases(self, wanted: Sequence[tuple[Result, set[int]]], loader: EvidenceLoader) -> None:
+        def load(job: tuple[int, int | None]) -> tuple[int, Evidence]:
+            number, most_images = job
+            return number, loader.load(*wanted[number], most_images)
+
+        first_round = ((number, IMAGES_BY_ROUND[0]) for number in range(len(wanted)))
+        for number, evidence in in_order(load, first_round, WORKERS):
+            self._cases.append(self._case(evidence, wanted[number][1]))
+        # Cases are read again, because keeping them would keep all their inline images in memory.
+        for most_images in IMAGES_BY_ROUND[1:]:
+            jobs = [(number, most_images) for number, case in enumerate(self._cases) if _lacks_images(case)]
+            for number, evidence in in_order(load, takewhile(lambda _: loader.has_room, jobs), WORKERS):
+                if evidence.images:
+                    self._cases[number] |= {"images": self._numbered(evidence), "note": evidence.note}
+
+    def _numbered(self, evidence: Evidence) -> list[list[int]]:
+        """For each image, the numbers of its pictures: a PDF has one per page."""
+        return [
+            [self._pictures.setdefault(picture, len(self._pictures)) for picture in image.pictures]
+            for image in evidence.images
+        ]
+
+    def _case(self, evidence: Evidence, bad_steps: Collection[int]) -> dict[str, Any]:
         if (case := evidence.case) is None:
             return {"note": evidence.note, "pictures": []}
         case = case.as_shown()
         texts = {name: as_text(getattr(case, name)) for name in ("instruction", "context", "reference")}
+        texts["system"] = system_prompt_of(case.parts)
         texts = {name: clipped(text, LONGEST_SIDE_TEXT) for name, text in texts.items() if text}
         texts["response"] = case.response_text
-        if (length := sum(map(len, texts.values()))) > self._characters_left:
+        steps = steps_of(case.parts, bad_steps) if case.parts else []
+        length = sum(map(len, texts.values())) + (len(json.dumps(steps, ensure_ascii=False)) if steps else 0)
+        if length > self._characters_left:
             return {"note": _NO_ROOM_FOR_TEXT, "pictures": []}
         self._characters_left -= length
-        pictures = [self._pictures.setdefault(picture, len(self._pictures)) for picture in evidence.pictures]
+        images = self._numbered(evidence)
+        if steps:
+            return {**texts, "note": evidence.note, "steps": steps, "images": images}
         note = evidence.note or ("This case is text only." if case.text_only else "")
-        return {**texts, "note": note, "pictures": pictures}
+        return {**texts, "note": note, "pictures": [picture for image in images for picture in image]}
 
     def _row(self, result: Result, case: int) -> dict[str, Any]:
         response = self._cases[case].get("response")
-        claims = [find_claim(issue, response) if response else [] for issue in result.issues]
+        faults = faults_of(result)
+        claims = [find_claim(fault.claim, response) if response and fault.claim else [] for fault in faults]
         return {
             **result.model_dump(mode="json", include=_SHOWN_FIELDS),
             "outcome": outcome_of(result),
             "case": case,
-            "issues": [{"text": text, "found": bool(spans)} for text, spans in zip(result.issues, claims, strict=True)],
+            "faults": [
+                {**fault.model_dump(exclude_none=True), "found": bool(spans)}
+                for fault, spans in zip(faults, claims, strict=True)
+            ],
             "marks": merged(span for spans in claims for span in spans),
         }
 
 
 _NO_ROOM_FOR_TEXT = "The case and its image are left out, to keep the report small."
 _SHOWN_FIELDS = {"case_id", "agent", "version", "rubric", "rating", "reason", "model", "judged_at"}
+
+
+def _lacks_images(case: dict[str, Any]) -> bool:
+    return not all(case.get("images", ()))
 
 
 def _case_key(result: Result) -> object:

@@ -38,7 +38,7 @@ def render_report(
         omissions.append(f"The summary has the busiest {MAX_SUMMARY_ROWS} of {len(groups):,} rows.")
     if len(scored) > MAX_PLOTS:
         omissions.append(f"The busiest {MAX_PLOTS} of {len(scored):,} pass rates are plotted.")
-    style, script = (_asset(name) for name in ("report.css", "report.js"))
+    style, script = _asset("report.css"), _asset("evidence.js") + _asset("report.js")
     templates = Environment(
         loader=PackageLoader("lenscheck.reports"),
         autoescape=True,

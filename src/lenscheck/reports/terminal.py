@@ -45,7 +45,9 @@ def rate_text(rate: float | None, interval: tuple[float, float] | None) -> str:
 
 
 def reason_text(result: "Result") -> str:
-    return "\n".join([result.reason, *(f"- {issue}" for issue in result.issues if issue not in result.reason)])
+    from lenscheck.results.faults import fault_lines
+
+    return "\n".join([result.reason, *(f"- {line}" for line in fault_lines(result))])
 
 
 def outcome_text(result: "Result") -> Text:

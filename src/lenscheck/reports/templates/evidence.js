@@ -1,0 +1,171 @@
+"use strict";
+// Draws one case beside one result: see evidence(), at the end. The page must include enlarged.html.
+// Users' text reaches the page only as text nodes. The page's policy makes any other way throw.
+
+const THUMBNAILS = 4;
+const ROLES = { system: "System", user: "User", assistant: "Agent" };
+
+const byId = (id) => document.getElementById(id);
+
+function element(tag, properties, ...children) {
+  const node = Object.assign(document.createElement(tag), properties);
+  node.append(...children.filter(Boolean));
+  return node;
+}
+
+function marked(response, marks) {
+  const characters = Array.from(response); // Python counted code points
+  const parts = [];
+  let done = 0;
+  for (const [start, end] of marks) {
+    parts.push(characters.slice(done, start).join(""), element("mark", {}, characters.slice(start, end).join("")));
+    done = end;
+  }
+  return [...parts, characters.slice(done).join("")];
+}
+
+function field(label, className, ...content) {
+  return element("div", {}, element("dt", {}, label), element("dd", { className, dir: "auto" }, ...content));
+}
+
+function zoom(full) {
+  byId("zoom").ariaPressed = full;
+  byId("pictures").classList.toggle("full", full);
+}
+
+function enlarge(title, caption, pictures, position) {
+  const figures = pictures.map(({ url, label }) =>
+    element("figure", {}, element("img", { src: url, alt: `${title} ${label}`.trim() }), element("figcaption", {}, label)),
+  );
+  byId("viewed").textContent = title;
+  byId("claim").replaceChildren(...caption);
+  byId("pictures").replaceChildren(...figures);
+  zoom(false);
+  byId("viewer").showModal();
+  figures[position].scrollIntoView({ block: "nearest" });
+}
+
+// `caption` makes what is shown above an enlarged picture.
+function thumbnails(title, caption, pictures, note, setSource = (image, url) => (image.src = url)) {
+  const buttons = pictures.slice(0, THUMBNAILS).map(({ url, label }, position) => {
+    const image = element("img", { alt: `Image of case ${title} ${label}`.trim(), decoding: "async" });
+    setSource(image, url);
+    return element("button", { title: "Enlarge", onclick: () => enlarge(title, caption(), pictures, position) }, image);
+  });
+  const more = pictures.length - THUMBNAILS;
+  return element(
+    "div",
+    { className: "images" },
+    ...buttons,
+    more > 0 && element("p", { className: "quiet" }, `Enlarge one to see ${more} more.`),
+    note && element("p", { className: "absent" }, note),
+  );
+}
+
+function faultText({ path, claim, seen }) {
+  return [
+    path && element("code", {}, `${path}: `),
+    claim,
+    seen && element("span", { className: "seen" }, element("b", {}, "Seen: "), seen),
+  ];
+}
+
+function faultList(faults, hasResponse, goToStep) {
+  const items = faults.map((fault) => {
+    const label = `Step ${fault.step}`;
+    const unplaced = hasResponse && fault.claim && !fault.found && !fault.step && !fault.path;
+    const [path, claim, seen] = faultText(fault);
+    return element(
+      "li",
+      {},
+      fault.step &&
+        (goToStep ? element("button", { className: "jump", onclick: () => goToStep(fault.step) }, label) : `${label}: `),
+      path,
+      claim,
+      unplaced && element("small", {}, " (not found in the response)"),
+      seen,
+    );
+  });
+  return items.length > 0 && field("Issues", "", element("ul", {}, ...items));
+}
+
+function stepText({ role, kind, tool, failed, text }) {
+  const name = tool && element("b", {}, element("bdi", {}, tool), " ");
+  if (kind === "call") return field("Action", "response", name, text);
+  if (kind === "result") return field(failed ? "Tool error" : "Result", failed ? "error" : "", name, text);
+  return field(ROLES[role] ?? role, "", text);
+}
+
+function stepItem(step, shown, row, pictures, setSource) {
+  const faults = row.faults.filter((fault) => fault.step === step.number);
+  const name = step.number ? `Step ${step.number}` : "At the end";
+  // A step that went wrong without a new image is shown beside the last one that the agent had.
+  const earlier = faults.length > 0 && !step.images.length && shown.steps.slice(0, step.number).findLast((one) => one.images.length);
+  const images = (earlier || step).images.map((position) => shown.images[position] ?? []);
+  const missing = images.some((image) => !image.length);
+  const note = missing ? "An image is not shown." : earlier && `The image is from step ${earlier.number}.`;
+  const caption = () => [step.texts.filter((one) => one.role === "assistant").map((one) => `${one.tool} ${one.text}`.trim()).join("\n")];
+  return element(
+    "li",
+    { className: faults.length ? "step bad" : "step" },
+    element("h4", {}, name),
+    thumbnails(`${row.case_id}, ${name.toLowerCase()}`, caption, images.flat().map((one) => pictures[one]), note, setSource),
+    element("dl", {}, ...step.texts.map(stepText), ...faults.map((fault) => field("Finding", "finding", ...faultText(fault)))),
+  );
+}
+
+function conversation(shown, row, pictures) {
+  const list = element("ol", { className: "steps", tabIndex: 0, ariaLabel: `Steps of ${row.case_id}` });
+  // A page of long runs has thousands of screenshots, so each is loaded only when it is about to be seen.
+  const urls = new Map();
+  const nearView = new IntersectionObserver(
+    (entries) => {
+      for (const { target } of entries.filter((entry) => entry.isIntersecting)) {
+        target.src = urls.get(target);
+        nearView.unobserve(target);
+      }
+    },
+    { root: list, rootMargin: "100% 0px" },
+  );
+  list.append(...shown.steps.map((step) => stepItem(step, shown, row, pictures, (image, url) => urls.set(image, url))));
+  const scrollTo = (number) => (list.scrollTop = list.children[number - 1]?.offsetTop ?? 0);
+  // The list cannot scroll until it is on the page.
+  const placed = new ResizeObserver(() => {
+    if (!list.clientHeight) return;
+    placed.disconnect();
+    scrollTo(Math.min(...row.faults.map((fault) => fault.step ?? Infinity)));
+    for (const image of urls.keys()) nearView.observe(image);
+  });
+  placed.observe(list);
+  const goToStep = (number) => {
+    scrollTo(number);
+    list.focus({ preventScroll: true });
+    list.scrollIntoView({ block: "nearest" });
+  };
+  return { list, goToStep };
+}
+
+// The nodes that show a case (`shown`) and what a result (`row`) says of it. The case points into `pictures`.
+function evidence(shown, row, pictures) {
+  const { system, instruction, context, response, reference, note } = shown;
+  const hasResponse = response !== undefined;
+  const markedResponse = () => marked(response, row.marks);
+  const steps = shown.steps && conversation(shown, row, pictures);
+  const texts = element(
+    "dl",
+    { className: steps ? "wide" : "" },
+    system && field("System", "system", system),
+    instruction && field("Instruction", "", instruction),
+    context && field("Context", "", context),
+    hasResponse && field("Response", "response", ...(response ? markedResponse() : [element("small", {}, "(empty)")])),
+    reference && field("Reference", "", reference),
+    field("Reason", "", row.reason),
+    faultList(row.faults, hasResponse && !steps, steps?.goToStep),
+  );
+  if (steps) return [texts, note && element("p", { className: "absent wide" }, note), steps.list];
+  return [thumbnails(row.case_id, markedResponse, shown.pictures.map((one) => pictures[one]), note), texts];
+}
+
+byId("zoom").onclick = () => zoom(byId("zoom").ariaPressed !== "true");
+byId("pictures").onclick = byId("zoom").onclick;
+byId("close").onclick = () => byId("viewer").close();
