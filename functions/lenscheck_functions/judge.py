@@ -72,13 +72,12 @@ def handler(event: dict[str, Any], context: LambdaContext) -> PartialItemFailure
     with DECODER.limited(closing_time, memory_bytes), ThreadPoolExecutor(max(1, len(records))) as pool:
         batch = list(pool.map(handle, records))
     _report(batch, env, slots)
-    errors = {
-        one.message_id: handled.retry_for for one, handled in zip(records, batch, strict=True) if handled.retry_for
-    }
+    by_id = {record.message_id: handled for record, handled in zip(records, batch, strict=True)}
 
     def retry_if_unfinished(record: SQSRecord) -> None:
-        if error := errors.get(record.message_id):
-            worker.back_off(record, error)
-            raise error
+        handled = by_id[record.message_id]
+        if handled.retry_for:
+            worker.back_off(record, handled.retry_for, made_progress=handled.made_progress)
+            raise handled.retry_for
 
     return partial_response(event, retry_if_unfinished)

@@ -49,6 +49,7 @@ class Handled:
     dollars: float = 0
     fault: Exception | None = None
     retry_for: Exception | None = None
+    made_progress: bool = False  # a long run got further
 
 
 class Worker:
@@ -75,7 +76,7 @@ class Worker:
                 self._deliver(record, handled)
             except OverBudgetError:
                 # A queue of its own, since waiting here would use up its receives and raise the backlog alarm.
-                self._env.sqs.send_message(QueueUrl=self._env.waiting_queue_url, MessageBody=record.body)
+                self._set_aside(record)
             except Exception as error:
                 if not is_deployment_fault(error):
                     raise
@@ -86,9 +87,9 @@ class Worker:
             handled.retry_for = error
         return handled
 
-    def back_off(self, record: SQSRecord, error: Exception) -> None:
+    def back_off(self, record: SQSRecord, error: Exception, *, made_progress: bool = False) -> None:
         """Delays the next delivery. Waiting in the queue costs nothing, unlike waiting in the function."""
-        tries = int(record.attributes.approximate_receive_count)
+        tries = 1 if made_progress else int(record.attributes.approximate_receive_count)
         wait = min(LONGEST_WAIT_SECONDS, FIRST_WAIT_SECONDS * 2 ** (tries - 1)) * random.uniform(0.5, 1)
         if isinstance(error, MissingImageError):
             wait = min(wait, max(0, self._grace_left(record)) + 1)
@@ -110,6 +111,10 @@ class Worker:
         self._was_over_budget = spent = self._env.budget.is_spent()
         if spent:
             raise OverBudgetError("today's budget is spent")
+
+    def _set_aside(self, record: SQSRecord) -> None:
+        """The monitor sends it to the case queue again, as a new message, while the budget allows."""
+        self._env.sqs.send_message(QueueUrl=self._env.waiting_queue_url, MessageBody=record.body)
 
     def _dead_letter(self, record: SQSRecord) -> None:
         self._env.sqs.send_message(QueueUrl=self._env.dead_letter_queue_url, MessageBody=record.body)
@@ -145,18 +150,23 @@ class Worker:
                 return
             if self._was_over_budget:
                 self._check_budget()  # avoids fetching the image; each call checks again
-            evaluation = self._evaluator.evaluate(case, recorder, partial(self._give_up, record))
+            evaluation = self._evaluator.evaluate(case, recorder, partial(self._give_up, record, recorder))
             recorder.clear_errors(case, evaluation.results)
             problem = evaluation.problem
-            if problem and (not evaluation.finished or _makes_a_dead_letter(record, problem)):
+            if not evaluation.finished and recorder.made_progress and _is_short_of_receives(record):
+                self._set_aside(record)
+            elif problem and (not evaluation.finished or _makes_a_dead_letter(record, problem)):
                 raise problem
         finally:
             handled.written, handled.usage, handled.dollars = recorder.written, recorder.usage, recorder.dollars
+            handled.made_progress = recorder.made_progress
 
-    def _give_up(self, record: SQSRecord, problem: LenscheckError) -> str | None:
+    def _give_up(self, record: SQSRecord, recorder: TableRecorder, problem: LenscheckError) -> str | None:
         """Returns the advice for the error results, or None to let the queue deliver the message again."""
         if isinstance(problem, SetupError):
             return ". Then run `lenscheck redrive`"
+        if recorder.made_progress:  # a run has only so many windows, so this cannot go on for ever
+            return None
         if _makes_a_dead_letter(record, problem):
             return f". It was tried {CASE_RECEIVES} times; `lenscheck redrive` tries again"
         # Counted apart from the receives, most of which throttling may have used at no cost.
@@ -182,6 +192,10 @@ def _makes_a_dead_letter(record: SQSRecord, problem: LenscheckError) -> bool:
     is_last_try = int(record.attributes.approximate_receive_count) >= CASE_RECEIVES
     is_retried = isinstance(problem, TransientError) and not isinstance(problem, OverBudgetError)
     return isinstance(problem, SetupError) or (is_last_try and is_retried)
+
+
+def _is_short_of_receives(record: SQSRecord) -> bool:
+    return int(record.attributes.approximate_receive_count) > CASE_RECEIVES // 2
 
 
 def _is_on_its_last_day(record: SQSRecord) -> bool:

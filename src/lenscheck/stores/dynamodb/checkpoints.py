@@ -13,10 +13,11 @@ def checkpoints_key(case_hash: str) -> str:
     return f"checkpoint#{case_hash}"
 
 
-@dataclass(frozen=True)
+@dataclass
 class TableCheckpoints:
     table: Table
     case_hash: str
+    added: bool = False
 
     def get(self, key: str) -> str | None:
         value: str | None = self.table.get(checkpoints_key(self.case_hash), key).get("value")
@@ -26,3 +27,4 @@ class TableCheckpoints:
         expires_at = int(time.time()) + KEPT_SECONDS
         item = {"pk": checkpoints_key(self.case_hash), "sk": key, "value": value, "expires_at": expires_at}
         self.table.put_if(to_dynamo(item), "attribute_not_exists(pk)", {})
+        self.added = True

@@ -95,6 +95,7 @@ class TableRecorder:
         self._unsaved_dollars = 0.0
         self._payment: Payment | None = None
         self._history: CaseHistory | None = None
+        self._checkpoints: TableCheckpoints | None = None
         self._lock = Lock()
 
     @contextmanager
@@ -130,7 +131,13 @@ class TableRecorder:
                 self._table.delete(case_key(case.id), stored.sort_key)
 
     def checkpoints(self, case_hash: str) -> TableCheckpoints:
-        return TableCheckpoints(self._table, case_hash)
+        self._checkpoints = TableCheckpoints(self._table, case_hash)
+        return self._checkpoints
+
+    @property
+    def made_progress(self) -> bool:
+        """Whether this delivery saved a checkpoint, so that the next has less to do."""
+        return bool(self._checkpoints and self._checkpoints.added)
 
     def spend(self, charge: Charge) -> None:
         with self._lock:
