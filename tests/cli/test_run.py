@@ -7,9 +7,11 @@ from collections import Counter
 
 import pytest
 
+from lenscheck.cases import case_from
 from lenscheck.cli import main
 from lenscheck.stores.cache import cache_file
 from tests.judges.asking import FOUR, calls_paid, case, sent, verdict
+from tests.judges.runs import run as browser_run
 from tests.media.pages import AWKWARD
 from tests.standin.server import Reply
 
@@ -58,6 +60,11 @@ def run(bedrock, case_file, monkeypatch, capsys):
 )
 def test_exit_code_tells_the_outcome(run, cases, options, code):
     assert run(cases, *options)[0] == code
+
+
+@pytest.mark.parametrize(("answer", "code"), [("Done.", 0), ("INVENTED", 1)])
+def test_gate_may_name_a_default_rubric_of_runs(run, answer, code):
+    assert run([case_from(browser_run(3, answer=answer), ".").to_row()], "--fail-under", "task_success=1")[0] == code
 
 
 def test_misspelt_gate_is_refused_before_anything_is_paid_for(run, bedrock):

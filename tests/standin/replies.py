@@ -78,6 +78,8 @@ def usual_answer(request):
     invented = MARKER in ("\n".join(user_texts(request)) if response is None else response)
     if schema and not rubrics:
         return padded(fill(schema, schema, invented))
+    if not rubrics and any(text.startswith("Take notes") for text in user_texts(request)):
+        return padded({"evidence": FILLER})
     prompt = "\n".join([block.get("text", "") for block in request.get("system", [])] + user_texts(request)[-1:])
     combined = "verdicts" in schema.get("properties", {}) if schema else len(rubrics) > 1 or '"verdicts"' in prompt
     if combined:

@@ -4,8 +4,8 @@ Each window but the last gets a call of its own, in which the model takes notes 
 then asked for with those notes and the last window. Notes are saved as they come, so a retry pays only for the rest.
 """
 
-import json
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from pydantic import BaseModel
@@ -13,9 +13,11 @@ from pydantic import BaseModel
 from lenscheck.cases import as_text, plain
 from lenscheck.judges.calls import ModelCaller
 from lenscheck.judges.judge import Assignment, Failure, Skip
+from lenscheck.judges.outline import outline, shortened
 from lenscheck.judges.prompt import STEP_ISSUES, describe, fenced, object_schema
 from lenscheck.judges.reply import UnusableReplyError, read_object
-from lenscheck.judges.transcript import Transcript, Window, joined
+from lenscheck.judges.transcript import Entry, Transcript, Window, joined
+from lenscheck.limits import MAX_TEXT_CHARACTERS
 from lenscheck.providers.counting import BYTES_PER_TOKEN
 from lenscheck.providers.provider import Completion, Part, Request
 from lenscheck.results import clipped
@@ -50,6 +52,7 @@ FIELDS: dict[str, Any] = {
 TOKENS_PER_WINDOW = 350
 TOKENS_PER_IMAGE = 45
 OUTLINE_CHARACTERS = 100_000  # for the text of all earlier steps together
+REMINDER_CHARACTERS = 8_000  # for what the user said in earlier windows, which each later window repeats
 MAX_NOTES_CHARACTERS = 20_000
 
 
@@ -76,41 +79,42 @@ def conversation_parts(assignment: Assignment, caller: ModelCaller) -> tuple[lis
         if isinstance(notes, Failure):
             return notes, usage
         taken.append(notes)
-    parts = _opening(transcript) if earlier else []
-    room = OUTLINE_CHARACTERS // max(1, sum(map(len, earlier)))
+    parts = _opening(transcript, last)
+    steps = [entry for window in earlier for entry in window if not _is_opening(entry)]
+    if earlier:
+        short = shortened(steps, OUTLINE_CHARACTERS)
+        parts += ["The earlier steps, with long texts shortened:", fenced("steps", outline(short, transcript))]
     for window, notes in zip(earlier, taken, strict=True):
-        parts += [f"{_span(window)}, shortened:", fenced("steps", _outline(window, room))]
-        parts += ["Notes on those steps:", fenced("notes", clipped(as_text(notes.fields), MAX_NOTES_CHARACTERS))]
+        written = clipped(as_text(notes.fields), MAX_NOTES_CHARACTERS)
+        parts += [f"Notes on {_span(window)}:", fenced("notes", written)]
     return joined([*parts, *transcript.write(last), *transcript.ending()]), usage
 
 
-def _opening(transcript: Transcript) -> list[Part]:
-    """The system prompt and the task."""
-    return transcript.write(entry for entry in transcript.windows[0] if not entry.part.step and not entry.image)
+def _is_opening(entry: Entry) -> bool:
+    return not entry.part.step and not entry.image
+
+
+def _opening(transcript: Transcript, shown: Window) -> list[Part]:
+    """The system prompt and the task, but for what `shown` has. Many images can push them past the first window."""
+    others = [entry for window in transcript.windows if window is not shown for entry in window]
+    return transcript.write(shortened(list(filter(_is_opening, others)), MAX_TEXT_CHARACTERS))
+
+
+def _later_requests(transcript: Transcript, windows: Sequence[Window]) -> list[Part]:
+    """What the user added to the task in these windows."""
+    texts = [entry for window in windows for entry in window if entry.part.step and entry.part.kind == "text"]
+    asked = shortened([entry for entry in texts if entry.part.role in ("user", "system")], REMINDER_CHARACTERS)
+    return ["What the user has said since:", fenced("steps", outline(asked, transcript))] if asked else []
 
 
 def _span(window: Window) -> str:
-    return f"Steps {window[0].part.step or 1} to {window[-1].part.step or 1}"
-
-
-def _outline(window: Window, room: int) -> str:
-    """One line of JSON per part, so that no text can pass for another step. What the user asked is kept longest."""
-    lines: list[dict[str, Any]] = []
-    for entry in window:
-        part = entry.part
-        if entry.image:
-            lines.append({"after step": part.step, "image": entry.image})
-        elif part.step:
-            text = clipped(part.text, room * 10 if part.role in ("user", "system") else room)
-            name = "error" if part.failed else part.role if part.kind == "text" else part.kind
-            lines.append({"step": part.step, name: f"{part.tool}: {text}" if part.tool else text})
-    return "\n".join(json.dumps(line, ensure_ascii=False) for line in lines)
+    return f"steps {window[0].part.step or 1} to {window[-1].part.step or 1}"
 
 
 def _request(
     transcript: Transcript, window: Window, taken: Sequence[Notes], assignment: Assignment, caller: ModelCaller
 ) -> Request:
-    parts = _opening(transcript) if taken else []
+    parts = [*_opening(transcript, window), *_later_requests(transcript, transcript.windows[: len(taken)])]
     if taken:
         parts += ["Your notes so far:", fenced("notes", as_text(taken[-1].fields.get("progress")))]
     # A repeated screen is sent only once, so a later window gets it in words.
@@ -121,7 +125,7 @@ def _request(
     rubrics = [describe(rubric.model_copy(update={"examples": ()})) for rubric in assignment.planned]
     parts += [*transcript.write(window), "The conversation goes on, and ends as follows.", *transcript.ending()]
     return Request(
-        parts=[*joined(parts), f"Take notes on this stretch: {_span(window).lower()}."],
+        parts=[*joined(parts), f"Take notes on this stretch: {_span(window)}."],
         max_tokens=min(caller.entry.max_tokens + 2 * expected, caller.entry.accepted_tokens),
         system="\n\n".join([ROLE, fenced("rubrics", "\n\n".join(rubrics))]),
         schema=object_schema(FIELDS),
@@ -135,7 +139,8 @@ def _take_notes(request: Request, assignment: Assignment, caller: ModelCaller) -
     if saved := assignment.checkpoints.get(key):
         notes = Notes.model_validate_json(saved)
         return notes, notes.usage
-    fields, calls = caller.ask(request, assignment, _read_notes)
+    evidence = "\n".join(part for part in request.parts if isinstance(part, str))
+    fields, calls = caller.ask(request, assignment, partial(_read_notes, evidence=evidence))
     usage = sum(calls, Usage())
     if isinstance(fields, Failure):
         return fields, usage
@@ -146,8 +151,8 @@ def _take_notes(request: Request, assignment: Assignment, caller: ModelCaller) -
     return notes, usage
 
 
-def _read_notes(completion: Completion) -> dict[str, Any]:
-    fields: dict[str, Any] = plain(read_object(completion))
-    if not any(fields.values()):
+def _read_notes(completion: Completion, evidence: str) -> dict[str, Any]:
+    fields: dict[str, Any] = plain(read_object(completion, FIELDS.keys(), evidence))
+    if not any(map(fields.get, FIELDS)):
         raise UnusableReplyError("it had no notes")
     return fields

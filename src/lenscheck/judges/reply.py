@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from typing import Any
 
 from lenscheck.cases import as_text
@@ -38,18 +38,18 @@ def read_reply(
     return outcomes
 
 
-def read_object(completion: Completion) -> dict[str, Any]:
-    """The JSON object of a reply that is not a verdict."""
-    written = completion.text[completion.text.find("{") : completion.text.rfind("}") + 1]
-    for value in map(_unwrapped, [*completion.structured, written]):
-        if isinstance(value, dict):
-            return {name: _unwrapped(item) if item and str(item)[0] == "[" else item for name, item in value.items()}
-    raise UnusableReplyError("it was not a JSON object")
+def read_object(completion: Completion, names: Set[str], evidence: str) -> dict[str, Any]:
+    """The JSON object of a reply that is not a verdict. In prose, it is the last to have any of these `names`."""
+    found = [value for value in map(_unwrapped, completion.structured) if isinstance(value, dict)]
+    found = found or list(_written_objects(completion.text, names, evidence))
+    if not found:
+        raise UnusableReplyError("it did not have the JSON object that was asked for")
+    return {name: _unwrapped(item) if item and str(item)[0] == "[" else item for name, item in found[-1].items()}
 
 
 def _find_json(completion: Completion, evidence: str) -> dict[str, Any]:
     found = [value for value in map(_unwrapped, completion.structured) if isinstance(value, dict)]
-    found = found or list(_written_verdicts(completion.text, evidence))
+    found = found or list(_written_objects(completion.text, {"rating", "verdicts"}, evidence))
     if not found:
         raise UnusableReplyError("it had no verdict")
     if any(other != found[0] for other in found[1:]):
@@ -57,7 +57,7 @@ def _find_json(completion: Completion, evidence: str) -> dict[str, Any]:
     return found[0]
 
 
-def _written_verdicts(text: str, evidence: str) -> Iterator[dict[str, Any]]:
+def _written_objects(text: str, names: Set[str], evidence: str) -> Iterator[dict[str, Any]]:
     evidence = "".join(evidence.split())
     position = text.find("{")
     while position >= 0:
@@ -69,7 +69,7 @@ def _written_verdicts(text: str, evidence: str) -> Iterator[dict[str, Any]]:
                 raise UnusableReplyError("it was not valid JSON") from None
             end = position + 1
         else:
-            if {"rating", "verdicts"} & value.keys() and "".join(text[position:end].split()) not in evidence:
+            if names & value.keys() and "".join(text[position:end].split()) not in evidence:
                 yield value
         position = text.find("{", end)
 
