@@ -1,4 +1,4 @@
-"""Runs `lenscheck run --json` on made-up cases against the Bedrock stand-in, for the quota and memory benchmarks."""
+"""Runs `lenscheck run --json` on made-up cases against the Bedrock stand-in, for several benchmarks."""
 
 import json
 import os
@@ -28,9 +28,15 @@ def run_cases(bedrock: StandIn, count: int, image_size: tuple[int, int], *option
         row = {"image": "page.png", "instruction": "Summarise the invoice."}
         rows = (json.dumps({**row, "response": f"Invoice {n} lists paper. " * 18}) for n in range(count))
         Path(folder, "cases.jsonl").write_text("\n".join(rows))
-        environment = {"PATH": os.environ["PATH"], "XDG_CACHE_HOME": folder, **OFFLINE_AWS}
-        environment["AWS_ENDPOINT_URL_BEDROCK_RUNTIME"] = bedrock.url
-        command = [sys.executable, "-c", RUN, "run", "cases.jsonl", "--json", *options]
-        ran = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, check=False)
+        results, megabytes = run_file(bedrock, Path(folder), *options)
+    return Counter(result["status"] for result in results), megabytes
+
+
+def run_file(bedrock: StandIn, folder: Path, *options: str) -> tuple[list[dict], float]:
+    """What the command prints for the folder's cases.jsonl, and the process's peak memory in MB."""
+    environment = {"PATH": os.environ["PATH"], "XDG_CACHE_HOME": str(folder), **OFFLINE_AWS}
+    environment["AWS_ENDPOINT_URL_BEDROCK_RUNTIME"] = bedrock.url
+    command = [sys.executable, "-c", RUN, "run", "cases.jsonl", "--json", *options]
+    ran = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, check=False)
     assert ran.returncode in (0, 3), ran.stderr
-    return Counter(json.loads(line)["status"] for line in ran.stdout.splitlines()), int(ran.stderr.split()[-2]) / 1024
+    return list(map(json.loads, ran.stdout.splitlines())), int(ran.stderr.split()[-2]) / 1024

@@ -1,0 +1,76 @@
+"""Cost, calls and peak memory of `lenscheck run` on a browser agent's run of 10, 30 and 200 steps.
+
+python -m benchmarks.runs
+"""
+
+import json
+import random
+import tempfile
+from pathlib import Path
+
+from PIL import Image, ImageDraw
+
+from benchmarks.running import run_file
+from tests.standin.server import Call, Reply, StandIn
+
+SIZE = (1280, 800)
+
+
+def draw_shop() -> Image.Image:
+    """A page with a header, and four products that each have a photograph and a description."""
+    chance = random.Random(0)
+    page = Image.new("RGB", SIZE, "white")
+    draw = ImageDraw.Draw(page)
+    draw.rectangle((0, 0, SIZE[0], 70), "navy")
+    for left in range(40, SIZE[0], 310):
+        photo = Image.frombytes("RGB", (34, 28), chance.randbytes(34 * 28 * 3))
+        page.paste(photo.resize((270, 220), Image.Resampling.BICUBIC), (left, 110))
+        for top in range(350, 760, 24):
+            draw.text((left, top), f"Stoneware mug {chance.randrange(10**6)}, 18.40 EUR", "black", font_size=15)
+    return page
+
+
+def write_screens(folder: Path, count: int) -> None:
+    shop = draw_shop()
+    for number in range(count):
+        screen = shop.copy()
+        ImageDraw.Draw(screen).text((40, 20), f"Mugs, page {number + 1}", "white", font_size=26)
+        screen.save(folder / f"{number}.png", compress_level=1)
+
+
+def run_of(steps: int) -> dict:
+    def screen(number: int) -> dict:
+        return {"type": "image", "source": {"type": "url", "url": f"{number}.png"}}
+
+    messages = [{"role": "user", "content": [{"type": "text", "text": "Order the cheapest blue mug."}, screen(0)]}]
+    for step in range(1, steps):
+        thought = {"type": "text", "text": "No blue mug on this page is cheaper, so I will open the next page."}
+        call = {"type": "tool_use", "id": f"t{step}", "name": "click", "input": {"x": 1180, "y": 770}}
+        result = {"type": "tool_result", "tool_use_id": f"t{step}", "content": [screen(step)]}
+        messages += [{"role": "assistant", "content": [thought, call]}, {"role": "user", "content": [result]}]
+    return {"messages": [*messages, {"role": "assistant", "content": "The mug is ordered."}]}
+
+
+def full_notes(call: Call) -> Reply | None:
+    """About as long as the prompt allows. The stand-in's own are as short as a verdict."""
+    return None if call.rubrics else Reply.answer({"evidence": "word " * 1000})
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        write_screens(folder, 200)
+        print(f"A screenshot has {(folder / '0.png').stat().st_size // 1000} KB")
+        for steps in (10, 30, 200):
+            (folder / "cases.jsonl").write_text(json.dumps(run_of(steps)))
+            with StandIn(keep_requests=False) as bedrock:
+                bedrock.script = full_notes
+                (estimate,), _ = run_file(bedrock, folder, "--estimate")
+                results, megabytes = run_file(bedrock, folder)
+            assert [result["status"] for result in results] == ["scored"] * 3
+            assert {call.status for call in bedrock.calls} == {200}
+            dollars = sum(result["cost_usd"] for result in results)
+            print(
+                f"{steps} steps: {len(bedrock.calls)} calls, ${dollars:.3f}, "
+                f"estimated ${estimate['cost_usd']:.3f}, {megabytes:.0f} MB"
+            )
