@@ -6,6 +6,8 @@ python -m benchmarks.runs
 import json
 import random
 import tempfile
+from base64 import b64encode
+from io import BytesIO
 from pathlib import Path
 
 from PIL import Image, ImageDraw
@@ -30,25 +32,23 @@ def draw_shop() -> Image.Image:
     return page
 
 
-def write_screens(folder: Path, count: int) -> None:
-    shop = draw_shop()
-    for number in range(count):
-        screen = shop.copy()
-        ImageDraw.Draw(screen).text((40, 20), f"Mugs, page {number + 1}", "white", font_size=26)
-        screen.save(folder / f"{number}.png", compress_level=1)
+def screenshot(shop: Image.Image, number: int) -> bytes:
+    screen = shop.copy()
+    ImageDraw.Draw(screen).text((40, 20), f"Mugs, page {number + 1}", "white", font_size=26)
+    screen.save(saved := BytesIO(), "PNG", compress_level=1)
+    return saved.getvalue()
 
 
-def run_of(steps: int) -> dict:
-    def screen(number: int) -> dict:
-        return {"type": "image", "source": {"type": "url", "url": f"{number}.png"}}
-
-    messages = [{"role": "user", "content": [{"type": "text", "text": "Order the cheapest blue mug."}, screen(0)]}]
-    for step in range(1, steps):
-        thought = {"type": "text", "text": "No blue mug on this page is cheaper, so I will open the next page."}
-        call = {"type": "tool_use", "id": f"t{step}", "name": "click", "input": {"x": 1180, "y": 770}}
-        result = {"type": "tool_result", "tool_use_id": f"t{step}", "content": [screen(step)]}
+def run_of(screens: list[bytes]) -> dict:
+    """Converse messages with the screenshots inline."""
+    first, *rest = ({"image": {"format": "png", "source": {"bytes": b64encode(one).decode()}}} for one in screens)
+    messages = [{"role": "user", "content": [{"text": "Order the cheapest blue mug."}, first]}]
+    for step, screen in enumerate(rest, 1):
+        thought = {"text": "No blue mug on this page is cheaper, so I will open the next page."}
+        call = {"toolUse": {"toolUseId": f"t{step}", "name": "click", "input": {"x": 1180, "y": 770}}}
+        result = {"toolResult": {"toolUseId": f"t{step}", "content": [screen]}}
         messages += [{"role": "assistant", "content": [thought, call]}, {"role": "user", "content": [result]}]
-    return {"messages": [*messages, {"role": "assistant", "content": "The mug is ordered."}]}
+    return {"messages": [*messages, {"role": "assistant", "content": [{"text": "The mug is ordered."}]}]}
 
 
 def full_notes(call: Call) -> Reply | None:
@@ -59,10 +59,11 @@ def full_notes(call: Call) -> Reply | None:
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        write_screens(folder, 200)
-        print(f"A screenshot has {(folder / '0.png').stat().st_size // 1000} KB")
+        shop = draw_shop()
+        screens = [screenshot(shop, number) for number in range(200)]
+        print(f"A screenshot has {len(screens[0]) // 1000} KB")
         for steps in (10, 30, 200):
-            (folder / "cases.jsonl").write_text(json.dumps(run_of(steps)))
+            (folder / "cases.jsonl").write_text(json.dumps(run_of(screens[:steps])))
             with StandIn(keep_requests=False) as bedrock:
                 bedrock.script = full_notes
                 (estimate,), _ = run_file(bedrock, folder, "--estimate")

@@ -31,7 +31,9 @@ def test_pages_of_a_pdf_count_toward_a_window(bedrock):
     first, *rest = (Image.new("RGB", (80, 60), (page * 40, 0, 0)) for page in range(5))
     first.save(saved := io.BytesIO(), "PDF", save_all=True, append_images=rest)
     given = run(19)
-    tool_result(given, 18)[1] = {"document": {"format": "pdf", "name": "bill", "source": {"bytes": saved.getvalue()}}}
+    tool_result(given, 18)[1] = {
+        "image": {"format": "png", "source": {"bytes": saved.getvalue()}}
+    }  # known by its bytes
     (result,) = evaluate(given, rubrics=ONE)
     assert (result.status, [len(call.images) for call in bedrock.calls]) == ("scored", [18, 5])
 
