@@ -25,9 +25,9 @@ def draw_shop() -> Image.Image:
     draw = ImageDraw.Draw(page)
     draw.rectangle((0, 0, SIZE[0], 70), "navy")
     for left in range(40, SIZE[0], 310):
-        photo = Image.frombytes("RGB", (34, 28), chance.randbytes(34 * 28 * 3))
-        page.paste(photo.resize((270, 220), Image.Resampling.BICUBIC), (left, 110))
-        for top in range(350, 760, 24):
+        photo = Image.frombytes("RGB", (34, 16), chance.randbytes(34 * 16 * 3))
+        page.paste(photo.resize((270, 130), Image.Resampling.BICUBIC), (left, 110))
+        for top in range(260, 760, 30):
             draw.text((left, top), f"Stoneware mug {chance.randrange(10**6)}, 18.40 EUR", "black", font_size=15)
     return page
 
