@@ -15,6 +15,7 @@ from lenscheck.cases.download import copy_object
 from lenscheck.cases.files import FORMATS
 from lenscheck.cases.readers import READERS, TABLE_READERS
 from lenscheck.cloud.deployment import INBOX, ORIGIN
+from lenscheck.cloud.inline_media import with_media_stored
 from lenscheck.cloud.messages import message_for, unwrap_sns
 from lenscheck.cloud.queues import batches, send_batch
 from lenscheck.engine.parallel import in_order
@@ -82,7 +83,7 @@ def ingest(file: UploadedFile, env: Environment) -> None:
         """Many cases wait for a worker at once, so they wait as text, and a large one as a pointer."""
         if isinstance(case, BadRow):
             return case
-        text = case_text(case)
+        text = case_text(with_media_stored(case, env.cases.s3, env.bucket))
         return text if len(text) <= LARGEST_WAITING_CHARACTERS else message_for(text, env.cases)
 
     def body_for(case: str | BadRow) -> str | None:

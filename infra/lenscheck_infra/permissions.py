@@ -5,6 +5,7 @@ from aws_cdk import aws_iam as iam
 from aws_cdk import aws_sqs as sqs
 
 from lenscheck.cloud.deployment import INBOX
+from lenscheck.cloud.inline_media import IMAGES_PREFIX
 from lenscheck.settings import Settings
 from lenscheck.stores.bucket import CASES_PREFIX
 from lenscheck_infra.model_access import model_access
@@ -21,7 +22,7 @@ def ingest_permissions(storage: Storage, cases: WorkQueue, settings: Settings) -
         _allow("s3", ["GetObject", "GetObjectVersion"], [bucket.arn_for_objects(f"{INBOX}*"), *watched_files]),
         # Without ListBucket, S3 answers "access denied" for a key that is merely missing.
         _allow("s3", ["ListBucket"], [bucket.bucket_arn, *(_bucket_arn(one.bucket) for one in settings.watch)]),
-        _allow("s3", ["PutObject"], [bucket.arn_for_objects(f"{CASES_PREFIX}*")]),
+        _allow("s3", ["PutObject"], [bucket.arn_for_objects(f"{prefix}*") for prefix in (CASES_PREFIX, IMAGES_PREFIX)]),
         _allow("sqs", ["SendMessage"], [cases.queue.queue_arn]),
         _allow("dynamodb", ["Query", "PutItem", "UpdateItem", "DeleteItem"], [storage.table.table_arn]),
     ]

@@ -32,6 +32,7 @@ def test_ingest_may_only_turn_uploads_into_messages(template):
         "<StorageBucket>": {"ListBucket"},
         "<StorageBucket>/inbox/*": {"GetObject", "GetObjectVersion"},
         "<StorageBucket>/cases/*": {"PutObject"},
+        "<StorageBucket>/images/*": {"PutObject"},
         "<StorageTable>": {"Query", "PutItem", "UpdateItem", "DeleteItem"},
     }
 

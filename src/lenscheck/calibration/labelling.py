@@ -57,6 +57,8 @@ def write_sample(store: ResultStore, query: ResultQuery, size: int, folder: Path
 def _judged_case(store: ResultStore, result: Result) -> tuple[Case, list[ImageFile]]:
     """Only for a scored result, whose images the judge was allowed to fetch."""
     case = store.case_of(result)
+    if case.parts:
+        raise CaseError('it is a conversation, which a sheet cannot show; add "labels" to it in a .jsonl file')
     images = list(map(store.fetcher_for(case).fetch, case.sources))
     if case.hash_with([image.sha256 for image in images]) != result.case_hash:
         raise CaseError("its image has changed since it was judged")

@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from lenscheck.cases import BadRow, Case, as_text, place_of
+from lenscheck.cases.conversation.parts import task_of
 from lenscheck.errors import CaseError, SetupError
 from lenscheck.limits import MAX_IMAGE_BYTES_IN_CASE
 from lenscheck.rubrics import BUILT_IN_NAMES, Rubric, Scale, read_rubric, usual_spelling
@@ -81,7 +82,7 @@ def read_labels(rows: Iterable[Case | BadRow], settings: Settings, only: Sequenc
         labels, problems = finder.labels_of(case)
         found.unlabelled += not labels and not problems
         shown = sorted(map(identity, case.images)) if labels else []
-        image = digest(shown or [case.instruction, as_text(case.context)])
+        image = digest(shown or [task_of(case.parts) or case.instruction, as_text(case.context)])
         new = {}
         for label in labels:
             key, name = (case.text_hash, image, label.rubric), label.rubric.name

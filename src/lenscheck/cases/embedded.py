@@ -2,6 +2,7 @@
 
 import re
 from typing import Any
+from urllib.parse import unquote
 
 SHORTEST_CHARACTERS = 80  # anything shorter is an abbreviation, as in "data:image/png;base64,iVBOR..."
 LONGEST_PATH = 4096
@@ -26,6 +27,12 @@ _PRINTED = re.compile(r"""\bb\\?['"](?:\\+x89PNG|\\+xff\\+xd8\\+xff).{80}|<PIL\.
 
 def data_url(digits: str) -> str:
     return f"data:application/octet-stream;base64,{digits}"
+
+
+def standard_data_url(source: str) -> str:
+    """Gives a source from `data_url` the one spelling that its bytes have, since encoders differ."""
+    digits = unquote(source).removeprefix(data_url("")).rstrip("=").replace("-", "+").replace("_", "/")
+    return data_url(digits + "=" * (-len(digits) % 4))
 
 
 def is_bare_base64(source: str) -> bool:

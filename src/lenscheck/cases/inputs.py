@@ -17,7 +17,7 @@ class InputRow(NamedTuple):
     fields: Any
     folder: str
     source: str
-    image: Any = None  # the caller's own object, where the row is not from a file
+    own: Mapping[str, Any] = {}  # the caller's own objects, where the row is not from a file
 
     def case(self, *, needs_response: bool = True) -> Case | BadRow:
         fields = self.fields
@@ -43,4 +43,8 @@ def input_rows(cases: Cases, columns: Mapping[str, str] | None = None) -> Iterat
         fields: Any = case
         if isinstance(case, Case):
             fields = {name: getattr(case, name) for name in ("id", *case.model_fields_set - {"source", "parts"})}
-        yield InputRow(fields, ".", f"case {number}", fields.get("image") if isinstance(fields, Mapping) else None)
+        own = {"image": fields["image"]} if isinstance(fields, Mapping) and fields.get("image") is not None else {}
+        if isinstance(case, Case) and case.parts:
+            fields = case.to_row()  # its parts know the folder that relative paths start at, and its messages do not
+            own |= {"messages": case.messages, "system": case.system, "instruction": case.instruction}
+        yield InputRow(fields, ".", f"case {number}", own)

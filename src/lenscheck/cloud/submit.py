@@ -13,6 +13,7 @@ from lenscheck.cases import BadRow, Case, CaseFile, check_size, place_of
 from lenscheck.cases.rows import UNREADABLE
 from lenscheck.cases.sources import URL
 from lenscheck.cloud.deployment import INBOX, ORIGIN, Deployment
+from lenscheck.cloud.inline_media import store_image, with_media_stored
 from lenscheck.engine.parallel import in_order
 from lenscheck.errors import CaseError
 from lenscheck.media import ImageFetcher
@@ -45,18 +46,16 @@ def upload(
 
     @lru_cache(maxsize=10_000)
     def upload_image(path: str) -> str:
-        data = fetcher.fetch(path).data
-        key = f"images/{hashlib.sha256(data).hexdigest()[:32]}/{Path(path).name}"
-        s3.put_object(Bucket=deployment.bucket, Key=key, Body=data)
-        return f"s3://{deployment.bucket}/{key}"
+        return store_image(fetcher.fetch(path).data, Path(path).name, s3, deployment.bucket)
 
     def with_images_uploaded(case: Case | BadRow) -> Case | BadRow:
         if isinstance(case, BadRow):
             return case
         try:
-            return case.with_images(
+            uploaded = case.with_images(
                 lambda one: one if URL.match(one) and not one.startswith(copied) else upload_image(one)
             )
+            return with_media_stored(uploaded, s3, deployment.bucket)
         except CaseError as error:
             return BadRow(f"{place_of(case.source or '')}: {error}", case.source or "", case.id, case.agent)
 

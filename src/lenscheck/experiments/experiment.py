@@ -14,6 +14,8 @@ from pydantic import ValidationError
 from rich.console import Console
 
 from lenscheck.cases import BadRow, Case
+from lenscheck.cases.conversation.parts import before_last_turn
+from lenscheck.cases.conversation.reading import listed_messages
 from lenscheck.cases.inputs import Cases, input_rows
 from lenscheck.engine.runner import DEFAULT_WORKERS, Runner, check_workers, without_repeats
 from lenscheck.errors import SetupError
@@ -79,7 +81,7 @@ class Experiment:
         async def work(advance: Callable[[], None]) -> None:
             # Judge each response before the next case, so that rejected credentials waste one task per worker at most.
             for index, row in waiting:
-                cases[index], judged[index] = await run.answer_and_judge(cases[index], row.image)
+                cases[index], judged[index] = await run.answer_and_judge(cases[index], row.own)
                 advance()
 
         with progress_bar("Judging", Console(stderr=True)) as bar:
@@ -105,9 +107,9 @@ class _TaskRunner:
         self._task = task
         self._threads = ThreadPoolExecutor(workers)
 
-    async def answer_and_judge(self, case: Case | BadRow, image: Any) -> tuple[Case | BadRow, list[Result]]:
+    async def answer_and_judge(self, case: Case | BadRow, own: Mapping[str, Any]) -> tuple[Case | BadRow, list[Result]]:
         if self._task is not None and isinstance(case, Case):
-            shown = case.model_copy(deep=True).model_copy(update={} if image is None else {"image": image})
+            shown = _for_task(case, own)
             answered = await self._in_thread(_with_response, case, await self._response(self._task, shown))
             if isinstance(answered, Failure):
                 case = case.model_copy(update={"response": None})
@@ -144,6 +146,20 @@ class _TaskRunner:
         return await asyncio.wrap_future(self._threads.submit(lambda: context.run(work, *arguments)))
 
 
+def _for_task(case: Case, own: Mapping[str, Any]) -> Case:
+    """A copy that the task may alter, as an agent does when it adds to its messages."""
+    shown = case.model_copy(update={"messages": None}).model_copy(deep=True)
+    messages = _copied(listed_messages(own.get("messages", case.messages))) if case.parts else None
+    return shown.model_copy(update={**own, "messages": messages})
+
+
+def _copied(value: Any) -> Any:
+    """Copies lists and dicts only, because an image or an SDK's object may not survive copying."""
+    if isinstance(value, dict):
+        return {key: _copied(item) for key, item in value.items()}
+    return list(map(_copied, value)) if isinstance(value, list) else value
+
+
 def _call_task(task: Task, case: Case) -> Any:
     try:
         return task(case)
@@ -164,6 +180,9 @@ def _with_response(case: Case, response: Any) -> Case | Failure:
     has_no_text = all(getattr(type(response), way) is getattr(object, way) for way in ("__str__", "__repr__"))
     if isinstance(response, Iterator | AsyncIterator) or has_no_text:
         return Failure(f"the task returned a {type(response).__name__} object; return the whole response as text")
+    if case.parts:  # the answer replaces the one that was recorded, even if it is empty
+        case = case.model_copy(update={"parts": before_last_turn(case.parts)})
+        response = "" if response is None else response
     try:
         return Case(**{**dict(case), "response": response})
     except ValidationError as error:

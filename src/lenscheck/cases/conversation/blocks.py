@@ -23,7 +23,7 @@ _DATA_KEYS = ("input", "arguments", "json", "response", "content", "output", "pa
 def tidied(value: Any) -> Any:
     """Makes dicts of an SDK's objects, and drops the nulls with which they and Parquet pad them."""
     if isinstance(value, BaseModel):
-        value = dict(value)
+        value = dict(iter(value))  # `dict` would call a field named "keys", which a click has
     elif is_dataclass(value) and not isinstance(value, type):
         value = getattr(value, "__dict__", value)
     value = _listed(value)
@@ -62,7 +62,7 @@ def located(place: str) -> Iterator[None]:
     try:
         yield
     except (ValueError, CaseError) as error:
-        raise ValueError(f"{place}{', ' if str(error).startswith('block ') else ': '}{error}") from None
+        raise ValueError(plain(f"{place}{', ' if str(error).startswith('block ') else ': '}{error}")) from None
 
 
 class BlockReader:

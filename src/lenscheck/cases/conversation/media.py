@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from lenscheck.cases.conversation.parts import Part, Role
-from lenscheck.cases.embedded import data_url
+from lenscheck.cases.embedded import data_url, standard_data_url
 from lenscheck.cases.sources import URL, clean_source
 from lenscheck.cases.values import image_source, is_image, plain
 from lenscheck.text.messages import quoted
@@ -96,10 +96,9 @@ def _inline(written: str) -> str:
     digits = "".join(written.split())
     if digits.startswith("b'") and digits.endswith("'"):  # str(b64encode(...))
         digits = digits[2:-1]
-    digits = digits.rstrip("=").replace("-", "+").replace("_", "/")
-    if not re.fullmatch(r"[A-Za-z0-9+/]++", digits):
+    if not re.fullmatch(r"[A-Za-z0-9+/_-]++=*", digits):
         raise _removed(written)
-    return data_url(digits + "=" * (-len(digits) % 4))
+    return standard_data_url(data_url(digits))
 
 
 def _removed(placeholder: str) -> ValueError:

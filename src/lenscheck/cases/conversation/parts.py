@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from lenscheck import limits
-from lenscheck.cases.embedded import lift_media
+from lenscheck.cases.embedded import lift_media, standard_data_url
 from lenscheck.cases.values import as_text
 
 Role = Literal["system", "user", "assistant", "tool"]
@@ -43,7 +43,8 @@ def arranged(parts: Iterable[Part]) -> tuple[Part, ...]:
         done.insert(
             _place_of_result(done) if part.kind == "result" else len(done), replace(part, content=content, step=step)
         )
-        done += [Part("user" if part.role == "tool" else part.role, "media", file, step=step) for file in files]
+        role = "user" if part.role == "tool" else part.role
+        done += [Part(role, "media", standard_data_url(file), step=step) for file in files]
         _check(step, limits.MAX_STEPS, "steps")
         _check(len(done), limits.MAX_PARTS_IN_CONVERSATION, "blocks")
     lengths = [len(part.text) for part in done]
@@ -76,6 +77,12 @@ def answer_parts(parts: Sequence[Part]) -> list[Part]:
     last = [part for part in parts if part.step == parts[-1].step]
     calls = [] if any(part.kind == "result" for part in last) else [part for part in last if part.kind == "call"]
     return calls or [part for part in last if part.role == "assistant" and part.kind == "text"]
+
+
+def before_last_turn(parts: tuple[Part, ...]) -> tuple[Part, ...]:
+    """The conversation without the assistant's turn that ends it, if one does."""
+    end = max((number for number, part in enumerate(parts, 1) if part.role != "assistant"), default=len(parts))
+    return parts[:end]
 
 
 def response_of(parts: Sequence[Part]) -> Any:

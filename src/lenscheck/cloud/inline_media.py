@@ -1,0 +1,43 @@
+"""Moves a conversation's inline media to the bucket, so that the case stays small while it waits and is judged."""
+
+import hashlib
+from typing import TYPE_CHECKING
+
+from lenscheck.cases import Case
+from lenscheck.engine.parallel import in_order
+from lenscheck.errors import CaseError
+from lenscheck.media import ImageFetcher
+
+if TYPE_CHECKING:
+    from types_boto3_s3 import S3Client
+
+IMAGES_PREFIX = "images/"
+WORKERS = 8
+# Below these, a request for each file costs more than the memory that it saves.
+LARGEST_KEPT_IN_CASE = 1_000_000
+LARGEST_KEPT_SOURCE = 8_000
+
+
+def store_image(data: bytes, name: str, s3: "S3Client", bucket: str) -> str:
+    """Names the object by its content, so a later upload never changes an earlier case's image. Returns its URI."""
+    key = f"{IMAGES_PREFIX}{hashlib.sha256(data).hexdigest()[:32]}/{name}"
+    s3.put_object(Bucket=bucket, Key=key, Body=data)
+    return f"s3://{bucket}/{key}"
+
+
+def with_media_stored(case: Case, s3: "S3Client", bucket: str) -> Case:
+    """The case keeps its id and its hash."""
+    inline = [source for source in case.images if source.startswith("data:")] if case.parts else []
+    if sum(map(len, inline)) <= LARGEST_KEPT_IN_CASE:
+        return case
+    fetcher = ImageFetcher(lambda: s3)
+
+    def stored(source: str) -> str:
+        try:
+            return store_image(fetcher.fetch(source).data, "inline", s3, bucket)
+        except CaseError:
+            return source  # the judge reports it, under each of the case's rubrics
+
+    large = list(dict.fromkeys(source for source in inline if len(source) > LARGEST_KEPT_SOURCE))
+    uris = dict(zip(large, in_order(stored, large, WORKERS), strict=True))
+    return case.with_images(lambda source: uris.get(source, source))
