@@ -77,9 +77,8 @@ def test_sample_of_failures_only_is_refused(judged, tmp_path):
     assert "random" in judged({}).cli("results", "--sample", 1, "--for-labelling", tmp_path, "--failed").err
 
 
-def test_sample_leaves_a_conversation_out_and_says_why(pipeline, tmp_path):
+def test_sample_leaves_a_conversation_out_and_says_why(pipeline, tmp_path):  # noqa: F811
     chat = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}]
     pipeline.send({"id": "chat", "text_only": True, "messages": chat, "rubrics": ["faithfulness"]})
     pipeline.drain()
-    with pytest.raises(SetupError, match="chat: it is a conversation"):
-        write_sample(pipeline.deployment.store, ResultQuery(), 5, tmp_path)
+    assert "chat: it is a conversation" in pipeline.cli("results", "--sample", 5, "--for-labelling", tmp_path).err
