@@ -5,12 +5,14 @@ from pathlib import Path
 
 from aws_cdk import CfnOutput, Names, Stack
 from aws_cdk import aws_dynamodb as dynamodb
+from aws_cdk import aws_iam as iam
 from aws_cdk import aws_kms as kms
 from aws_cdk import aws_s3 as s3
 from aws_cdk import aws_sns as sns
 from aws_cdk import aws_sqs as sqs
 from constructs import Construct
 
+from lenscheck.cloud.deployment import INBOX
 from lenscheck.cloud.queues import CASE_RECEIVES, WORK_DAYS
 from lenscheck.settings import Settings, load_settings
 from lenscheck_infra.account import require_bedrock_model
@@ -152,6 +154,13 @@ class Lenscheck(Construct):
         # The commands find an output by its description, since its key depends on where the construct stands.
         for output, value in outputs.items():
             CfnOutput(self, output.title().replace("_", ""), value=value, description=f"lenscheck:{output}")
+
+    def grant_capture(self, grantee: iam.IGrantable) -> iam.Grant:
+        """Lets an agent's role add images and cases, as `lenscheck.capture` does. It can read and delete nothing."""
+        if self.bucket.encryption_key:
+            self.bucket.encryption_key.grant(grantee, "kms:GenerateDataKey")
+        objects = [self.bucket.arn_for_objects(f"{prefix}*") for prefix in ("images/", INBOX)]
+        return iam.Grant.add_to_principal(grantee=grantee, actions=["s3:PutObject"], resource_arns=objects)
 
 
 def _object_days(settings: Settings) -> int | None:

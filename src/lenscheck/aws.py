@@ -1,6 +1,7 @@
 """AWS clients, with every timeout and retry set: botocore's defaults differ between its releases."""
 
 import os
+from contextvars import ContextVar
 from functools import cache, lru_cache
 from pathlib import Path
 from threading import Lock
@@ -8,6 +9,7 @@ from typing import Any
 
 from lenscheck.errors import SetupError
 
+judging = ContextVar("judging", default=False)  # true during a judge's own call, which capture leaves alone
 _creating = Lock()  # a boto3 session is not safe across threads, though its clients are
 
 

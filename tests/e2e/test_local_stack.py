@@ -11,7 +11,9 @@ import psutil
 import pytest
 from PIL import Image
 
+import lenscheck.capture
 from lenscheck_infra.local.subscriber import Subscriber
+from tests.capture.agents import browse, browser_agent
 from tests.e2e.running import LENSCHECK, MODEL, RunningStack, survivors
 from tests.media.pages import AWKWARD
 from tests.standin.server import StandIn
@@ -57,6 +59,22 @@ def test_message_gives_four_results(stack):
     send(stack, "sender", "It is red.")
     results = stack.wait_for_results(4, agent="sender")
     assert {(result.rubric, result.passed) for result in results} == {(rubric, True) for rubric in RUBRICS}
+
+
+def test_captured_strands_run_ends_in_results(stack, bedrock, monkeypatch):
+    monkeypatch.setenv("AWS_ENDPOINT_URL_BEDROCK_RUNTIME", bedrock.url)
+    monkeypatch.setenv("AWS_ENDPOINT_URL_S3", stack.deployment.endpoint)
+    monkeypatch.setattr(bedrock, "script", browse(steps=2))
+    agent = browser_agent()
+
+    lenscheck.capture.attach(agent, to=f"s3://{stack.deployment.bucket}", agent="shopper", version="2.3.0")
+    agent("Buy the red mug.")
+
+    results = stack.wait_for_results(3, agent="shopper")
+    assert {(result.rubric, result.status, result.version) for result in results} == {
+        (rubric, "scored", "2.3.0") for rubric in ("task_success", "step_correctness", "faithfulness")
+    }
+    assert [len(call.images) for call in bedrock.calls if call.rubrics == ["task_success"]] == [2]
 
 
 def test_awkward_images_reach_the_model_as_a_person_would_see_them(stack, bedrock):

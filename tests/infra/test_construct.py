@@ -14,7 +14,7 @@ pytestmark = pytest.mark.stack
 NAG_EXCEPTIONS = {
     r"SQS3": "The waiting queue has no consumer to fail, and keeps a message for as long as SQS can.",
     r"S1": "Access logs need a second bucket that grows for ever; CloudTrail data events serve those who want them.",
-    r"IAM5\[Resource::<\w+\.Arn>/(inbox|cases)/\*\]": "Keys under these two prefixes are not known in advance.",
+    r"IAM5\[Resource::<\w+\.Arn>/(inbox|cases|images)/\*\]": "Keys under these prefixes are not known in advance.",
     r"IAM5\[Resource::<\w+\.Arn>/\*\]": "A case may name an image anywhere in the stack's bucket.",
     r"IAM5\[Resource::arn:<AWS::Partition>:s3:::(scans|traces)/\*\]": "The settings grant these buckets whole.",
     r"IAM5\[Resource::arn:<AWS::Partition>:s3:::traces/(vision|batch 2)/\*\]": "The settings watch these prefixes.",

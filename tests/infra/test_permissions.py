@@ -134,3 +134,11 @@ def test_model_behind_a_profile_is_granted_only_through_that_profile(model, behi
         f"{HERE}:project/default": None,
         **{f"arn:aws:bedrock:{resource}": profile for resource in behind},
     }
+
+
+def test_capturing_agent_may_only_add_images_and_cases(host_template):
+    statements = host_template.statements("AgentDefaultPolicy")
+    granted = {
+        (one["Action"], resource.rpartition(">")[2]) for one in statements for resource in listed(one["Resource"])
+    }
+    assert granted == {("s3:PutObject", "/images/*"), ("s3:PutObject", "/inbox/*"), ("kms:GenerateDataKey", KEY)}

@@ -7,7 +7,7 @@ from typing import Any
 
 from botocore.exceptions import BotoCoreError, ClientError
 
-from lenscheck.aws import configured_endpoint, new_client
+from lenscheck.aws import configured_endpoint, judging, new_client
 from lenscheck.media import Picture
 from lenscheck.providers.bedrock_errors import classify, is_cut_tool_call
 from lenscheck.providers.catalog import ModelEntry
@@ -37,6 +37,7 @@ class BedrockProvider:
         entry = self._entry
         client = self._client_with(request.timeout_seconds) if request.timeout_seconds else self._client
         while True:
+            marked = judging.set(True)
             try:
                 reply = client.converse(modelId=self._model, **_arguments(request, entry))
             except (BotoCoreError, ClientError) as error:
@@ -49,6 +50,8 @@ class BedrockProvider:
                 # Remembered only after it worked: an unrelated error may happen to contain one of the words.
                 self._entry = entry
                 return completion_of(reply)
+            finally:
+                judging.reset(marked)
 
     def _client_with(self, timeout_seconds: float) -> Any:
         # One attempt, because a retry inside botocore could be billed without being counted.

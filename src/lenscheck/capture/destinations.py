@@ -1,0 +1,107 @@
+"""Writes a case to a bucket or a folder: first its media, named by their content, and then the case."""
+
+import base64
+import concurrent.futures.thread  # noqa: F401  boto3 needs it, and it cannot be imported once Python is exiting
+import hashlib
+import json
+import os
+import time
+import uuid
+from datetime import UTC, datetime
+from functools import lru_cache
+from pathlib import Path
+from threading import RLock
+from typing import Any
+
+from lenscheck.aws import new_client
+from lenscheck.capture.snapshot import read_file
+
+REMEMBERED_IMAGES = 10_000
+REMEMBERED_SECONDS = 3600  # the bucket expires objects, so an image that stays in use is uploaded again
+EXTENSIONS = {b"\x89PNG": ".png", b"\xff\xd8\xff": ".jpg", b"GIF8": ".gif", b"%PDF": ".pdf"}
+
+_loading = RLock()  # a child that is forked in the middle of an import would hang on that module
+
+
+class Bucket:
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._s3 = new_client("s3", read_timeout=10)
+        self._uploaded: dict[str, float] = {}
+
+    def put_image(self, key: str, data: bytes) -> str:
+        if self._uploaded.get(key, 0) < time.time() - REMEMBERED_SECONDS:
+            self._s3.put_object(Bucket=self._name, Key=key, Body=data)
+            self._uploaded[key] = time.time()
+            if len(self._uploaded) > REMEMBERED_IMAGES:
+                del self._uploaded[next(iter(self._uploaded))]
+        return f"s3://{self._name}/{key}"
+
+    def put_case(self, line: bytes) -> None:
+        key = f"inbox/capture/{datetime.now(UTC):%Y-%m-%d}/{uuid.uuid4().hex}.jsonl"
+        self._s3.put_object(Bucket=self._name, Key=key, Body=line)
+
+
+class Folder:
+    def __init__(self, path: str) -> None:
+        self._path = Path(path)
+
+    def put_image(self, key: str, data: bytes) -> str:
+        file = self._path / key
+        if not file.exists():
+            file.parent.mkdir(parents=True, exist_ok=True)
+            partial = file.with_name(f".{uuid.uuid4().hex}")
+            try:
+                partial.write_bytes(data)
+                partial.replace(file)
+            finally:
+                partial.unlink(missing_ok=True)
+        return key
+
+    def put_case(self, line: bytes) -> None:
+        self._path.mkdir(parents=True, exist_ok=True)
+        # One unbuffered append, so that the lines of several processes never mix.
+        with (self._path / "cases.jsonl").open("ab", buffering=0) as file:
+            if file.write(line) != len(line):
+                raise OSError(f"{file.name} took only part of the case; free some disk space")
+
+
+@lru_cache(maxsize=32)
+def _open(to: str) -> Bucket | Folder:
+    return Bucket(to.removeprefix("s3://")) if to.startswith("s3://") else Folder(to)
+
+
+def write_case(row: dict[str, Any], folder: str, to: str) -> None:
+    """Raises CaseError for an invalid case. Relative paths start at `folder`. Media that have a URL keep it."""
+    with _loading:
+        from lenscheck.cases.rows import case_from
+        from lenscheck.cases.sources import URL
+
+        destination = _open(to)
+
+    def store(source: str) -> str:
+        header, _, digits = source.partition(",")
+        if header.lower().startswith("data:") and header.endswith(";base64"):
+            data = base64.urlsafe_b64decode(digits + "==")
+        elif URL.match(source):
+            return source
+        else:
+            data = read_file(source)
+        extension = next((one for start, one in EXTENSIONS.items() if data.startswith(start)), "")
+        return destination.put_image(f"images/{hashlib.sha256(data).hexdigest()[:32]}{extension}", data)
+
+    case = case_from(row, folder).with_images(store)
+    destination.put_case(json.dumps(case.to_row()).encode() + b"\n")
+
+
+def _start_child() -> None:
+    """The child must not use its parent's connections."""
+    global _loading
+    _loading = RLock()
+    _open.cache_clear()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=lambda: _loading.acquire(), after_in_parent=lambda: _loading.release(), after_in_child=_start_child
+    )

@@ -1,0 +1,105 @@
+"""What `attach` returns: it names and samples cases, and hands them to the outbox."""
+
+import logging
+import os
+import random
+import re
+import uuid
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from threading import Lock
+from typing import Any
+
+from lenscheck.capture.destinations import write_case
+from lenscheck.capture.outbox import WAIT_SECONDS, Job, outbox
+from lenscheck.capture.snapshot import Snapshot
+from lenscheck.errors import CaseError, SetupError
+
+logger = logging.getLogger("lenscheck.capture")
+
+DROPS_LOGGED_EACH = 10  # after these, one in a hundred is logged
+# Seeding or forking the agent must not repeat the sample, and sampling must not move the agent's own random numbers.
+_random = random.SystemRandom()
+
+
+class Capture:
+    """`written` and `dropped` count cases. No method raises."""
+
+    def __init__(self, to: str | os.PathLike[str], *, agent: str, version: str | None, sample: float) -> None:
+        if not isinstance(sample, int | float) or not 0 <= sample <= 1:
+            raise SetupError(f"sample is {sample!r}; give a share from 0 to 1")
+        self.to = _destination(to)
+        self.written = 0
+        self.dropped = 0
+        self.attached = True
+        self.on_detach: Callable[[], None] = lambda: None
+        self._names = {"agent": agent, "version": version}
+        self._sample = sample
+        self._counting = Lock()
+
+    def record(self, case: Any) -> None:
+        """Captures a `Case`, or a dict of its fields. The caller may change or delete what it gave afterwards."""
+        with self.guarded():
+            if hasattr(case, "to_row"):
+                case = case.to_row() | ({} if "id" in case.model_fields_set else {"id": None})
+            if not isinstance(case, Mapping):
+                raise CaseError(f"a {type(case).__name__} is not a case; give a dict or a lenscheck.Case")
+            if self.is_sampled():
+                snapshot = Snapshot()
+                row = snapshot.of_case(case)
+                self.submit(lambda: row, snapshot.size)
+                outbox.wait_if_process_may_stop()
+
+    def flush(self, timeout: float | None = WAIT_SECONDS) -> bool:
+        """Waits until each case so far is written or dropped. Returns False if `timeout` seconds pass first."""
+        return outbox.flush(timeout)
+
+    def detach(self) -> None:
+        """Stops capturing the target's calls, and flushes."""
+        self.unhook()
+        self.flush()
+
+    def unhook(self) -> None:
+        self.attached = False
+        self.on_detach()
+
+    def is_sampled(self) -> bool:
+        return _random.random() < self._sample
+
+    def submit(self, build: Callable[[], dict[str, Any] | None], size: int) -> None:
+        """`build` runs in the background, and returns the case's fields or None. `size` is the memory that it holds."""
+        folder = str(Path.cwd())
+
+        def write() -> None:
+            if (row := build()) is not None:
+                # A random id, because two identical calls are two cases.
+                defaults = {"id": uuid.uuid4().hex, **self._names}
+                write_case(row | {key: one for key, one in defaults.items() if row.get(key) is None}, folder, self.to)
+                self.written += 1
+
+        outbox.add(Job(write, self.drop, size, self.to))
+
+    @contextmanager
+    def guarded(self) -> Iterator[None]:
+        """Keeps a failure from reaching the agent."""
+        try:
+            yield
+        except Exception as error:
+            self.drop(error)
+
+    def drop(self, cause: Exception | str) -> None:
+        with self._counting:
+            self.dropped += 1
+            count = self.dropped
+        if count <= DROPS_LOGGED_EACH or count % 100 == 0:
+            logger.warning("lenscheck dropped a case for %s (%d so far): %s", self.to, count, str(cause))
+
+
+def _destination(to: str | os.PathLike[str]) -> str:
+    text = os.fspath(to) if isinstance(to, str | os.PathLike) else ""
+    if bucket := re.fullmatch(r"(s3://[\w.-]+)(/|/inbox/?)?", text):
+        return bucket[1]
+    if not text.strip() or re.match(r"s3:|arn:|\w+://", text, re.IGNORECASE):
+        raise SetupError(f"cases cannot be sent to {to!r}; give s3://BUCKET with no prefix, or a local folder")
+    return str(Path(text).expanduser().absolute())

@@ -1,0 +1,98 @@
+"""Captures a Strands agent's invocations, through its hooks."""
+
+from contextvars import ContextVar
+from typing import Any
+
+from lenscheck import limits
+from lenscheck.capture.outbox import outbox
+from lenscheck.capture.session import Capture
+from lenscheck.capture.snapshot import Snapshot
+from lenscheck.capture.turns import NO_ANSWER, has_media
+
+# The destinations that get the current model call from its agent, and so must not get it from its client too.
+captured_by_agent: ContextVar[frozenset[str]] = ContextVar("captured_by_agent", default=frozenset())
+
+PAUSED = ("interrupt", "checkpoint")
+
+
+class Transcript:
+    """A turn's messages, copied as they are added, because Strands trims its history before the turn ends."""
+
+    def __init__(self) -> None:
+        self.snapshot = Snapshot()
+        self.messages: list[dict[str, Any]] = []
+        self.has_media = False
+        self.too_long = False
+        self._last_id = None
+
+    def add(self, message: dict[str, Any]) -> None:
+        self.has_media = self.has_media or has_media(message["content"])
+        if self.too_long:
+            return
+        if self._last_id and message.get("tracking_id") == self._last_id:
+            self.messages.pop()  # Strands extended the last message
+        self._last_id = message.get("tracking_id")
+        self.messages.append({"role": message["role"], "content": self.snapshot.of(message["content"])})
+        if self.snapshot.size > limits.MAX_IMAGE_BYTES_IN_CONVERSATION:
+            self.too_long, self.messages = True, []
+
+
+class AgentHooks:
+    def __init__(self, capture: Capture) -> None:
+        self._capture = capture
+        self._transcript: Transcript | None = None
+        self._paused = False
+
+    def register(self, agent: Any) -> None:
+        from strands import hooks
+
+        agent.hooks.add_callback(hooks.BeforeInvocationEvent, self._start)
+        agent.hooks.add_callback(hooks.MessageAddedEvent, lambda event: self._add(event.message))
+        agent.hooks.add_callback(hooks.BeforeModelCallEvent, self._claim_call)
+        agent.hooks.add_callback(hooks.AfterModelCallEvent, self._release_call)
+        agent.hooks.add_callback(hooks.AfterInvocationEvent, self._finish)
+
+    def _start(self, event: Any) -> None:
+        if not self._capture.attached:  # Strands cannot remove a hook
+            self._transcript = None
+        elif not self._paused:
+            self._transcript = Transcript() if self._capture.is_sampled() else None
+            for message in event.agent.messages:
+                self._add(message)
+
+    def _add(self, message: Any) -> None:
+        if transcript := self._transcript:
+            with self._capture.guarded():
+                self._transcript = None  # stays so after a failure: a turn with a gap must not be judged
+                transcript.add(message)
+                self._transcript = transcript
+
+    def _claim_call(self, _: Any) -> None:
+        if self._capture.attached:
+            captured_by_agent.set(captured_by_agent.get() | {self._capture.to})
+
+    def _release_call(self, _: Any) -> None:
+        captured_by_agent.set(captured_by_agent.get() - {self._capture.to})
+
+    def _finish(self, event: Any) -> None:
+        self._release_call(event)
+        stop_reason = getattr(event.result, "stop_reason", None)
+        self._paused = stop_reason in PAUSED
+        if self._paused:
+            return
+        transcript, self._transcript = self._transcript, None
+        if not (transcript and transcript.has_media and self._capture.attached) or stop_reason in NO_ANSWER:
+            return
+        if transcript.too_long:
+            self._capture.drop(f"its messages are over {limits.MAX_IMAGE_BYTES_IN_CONVERSATION:,} bytes")
+            return
+        with self._capture.guarded():
+            messages = transcript.messages
+            if event.result.structured_output is not None and messages[-1]["role"] == "user":
+                messages.pop()  # Strands' receipt for the tool call that is the answer
+            config = event.agent.model.get_config()
+            arguments = config.get("additional_args") if isinstance(config, dict) else None
+            metadata = transcript.snapshot.of((arguments or {}).get("requestMetadata"))
+            row = {"messages": messages, "system": event.agent.system_prompt, "metadata": metadata}
+            self._capture.submit(lambda: row, transcript.snapshot.size)
+            outbox.wait_if_process_may_stop()
