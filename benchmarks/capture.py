@@ -37,17 +37,21 @@ def measure(steps, folder):
     marks = []
     for event in ("before-parameter-build", "after-call"):
         for register in (client.meta.events.register_first, client.meta.events.register_last):
-            register(f"{event}.bedrock-runtime.Converse", lambda **_: marks.append(time.perf_counter()))
-    messages, added, background = history(steps), [], []
+            register(
+                f"{event}.bedrock-runtime.Converse", lambda **_: marks.append((time.perf_counter(), time.thread_time()))
+            )
+    messages, added, computed, background = history(steps), [], [], []
     for _ in range(CALLS):
         marks.clear()
         client.converse(modelId="model", messages=messages)
-        added.append(1000 * (marks[1] - marks[0] + marks[3] - marks[2]))
+        for times, (first, second, third, fourth) in zip((added, computed), zip(*marks, strict=True), strict=True):
+            times.append(second - first + fourth - third)
+        started = time.process_time()
         capture.flush()
-        background.append(1000 * (time.perf_counter() - marks[3]))
+        background.append(time.process_time() - started)
     assert capture.written == CALLS
-    figures = {"median_ms": statistics.median(added), "most_ms": max(added), "write_ms": statistics.median(background)}
-    return {"steps": steps} | {name: round(value, 2) for name, value in figures.items()}
+    figures = {"added_ms": added, "added_cpu_ms": computed, "background_cpu_ms": background}
+    return {"steps": steps} | {name: round(1000 * statistics.median(times), 2) for name, times in figures.items()}
 
 
 if __name__ == "__main__":

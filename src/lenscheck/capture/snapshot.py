@@ -19,14 +19,30 @@ class Snapshot:
         self.size = 0
 
     def of(self, value: Any) -> Any:
-        if isinstance(value, (str, bytes)):
-            self.size += len(value)
-            return value
-        self.size += CONTAINER_BYTES
-        if isinstance(value, (list, tuple)):
-            return [self.of(item) for item in value]
-        if isinstance(value, (dict, Mapping)):
-            return {key: self.of(item) for key, item in value.items()}
+        """A loop with exact type checks, not recursion: it runs in the agent's thread, over its whole history."""
+        root = [value]
+        copies: list[Any] = [root]
+        size = 0
+        for copy in copies:
+            for key, item in copy.items() if type(copy) is dict else enumerate(copy):
+                kind = type(item)
+                if kind is str or kind is bytes:
+                    size += len(item)
+                elif kind is dict or kind is list:
+                    copy[key] = inner = item.copy()
+                    copies.append(inner)
+                elif kind is not int:
+                    copy[key] = self._of_other(item)
+            if len(copies) > limits.MAX_VALUES_IN_ROW:
+                raise CaseError(f"it has over {limits.MAX_VALUES_IN_ROW:,} values, or contains itself; shorten it")
+        self.size += size + CONTAINER_BYTES * len(copies)
+        return root[0]
+
+    def _of_other(self, value: Any) -> Any:
+        if isinstance(value, Mapping):
+            return self.of(dict(value))
+        if isinstance(value, list | tuple):
+            return self.of(list(value))
         if isinstance(value, (bytearray, memoryview)):
             return self.of(bytes(value))
         if isinstance(value, io.BytesIO):
