@@ -46,8 +46,9 @@ def _tool_item(item: dict[str, Any], reader: BlockReader) -> list[Part] | None:
             return called + reader.result(call, reader.returned(item.get("error", item.get("output"))), failed)
         case {"type": "computer_call"}:
             actions = item.get("actions", item.get("action"))
-            is_one = isinstance(actions, list) and len(actions) == 1
-            return reader.call(call, "computer", actions[0] if is_one else actions)
+            return reader.call(
+                call, "computer", actions[0] if isinstance(actions, list) and len(actions) == 1 else actions
+            )
         case {"type": kind} if kind in HOSTED:
             called = reader.call(call, kind.removesuffix("_call"), without(item, *HOSTED[kind], *BOOKKEEPING))
             returned = [part for key in HOSTED[kind] for part in reader.returned(item.get(key))]
