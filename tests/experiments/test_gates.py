@@ -45,4 +45,4 @@ def test_gate_is_refused_beforehand_only_if_no_case_has_its_rubric(cases, usable
     gates, configured = [Gate(name, 1) for name in usable], [built_in("faithfulness")]
     check_gates_apply(gates, RubricRegistry(configured), cases)
     with pytest.raises(SetupError, match=f'"{unused}": .*{message}'):
-        check_gates_apply([*gates, Gate(unused, 1)], configured, cases)
+        check_gates_apply([*gates, Gate(unused, 1)], RubricRegistry(configured), cases)
