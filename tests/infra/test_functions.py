@@ -38,7 +38,7 @@ def test_logs_expire(template, name):
 def test_judge_is_sized_by_the_settings(template):
     function, source = template["JudgeFunction"], event_source(template, "Judge")
     assert (function["MemorySize"], function["Timeout"]) == (1536, 200)
-    assert function["EphemeralStorage"] == {"Size": 2048}
+    assert function["EphemeralStorage"] == {"Size": 9216}
     assert (source["BatchSize"], source["ScalingConfig"]) == (4, {"MaximumConcurrency": 3})
 
 
