@@ -1,21 +1,18 @@
 """Writes a random sample of a deployment's cases for people to label. The judge's verdicts stay out of it."""
 
-import io
 import random
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from PIL import Image
-
 from lenscheck.cases import Case, as_text
 from lenscheck.cases.readers.sheet import GUARDED
 from lenscheck.errors import CaseError, LenscheckError, SetupError
-from lenscheck.media import ImageFile
 from lenscheck.results import Result
 from lenscheck.results.query import ResultQuery
 from lenscheck.results.spreadsheet import csv_line
+from lenscheck.stores.export import with_saved_images
 from lenscheck.stores.store import ResultKey, ResultStore, ResultSummary
 
 SHEET = "cases.csv"
@@ -39,11 +36,11 @@ def write_sample(store: ResultStore, query: ResultQuery, size: int, folder: Path
             continue  # expired since it was listed
         rubrics = sorted({result.rubric for result in results})
         try:
-            case, images = _judged_case(store, results[0])
+            case = _saved_case(store, results[0], folder)
         except LenscheckError as error:
             sheet.skipped.append(f"{results[0].case_id}: {error}")
             continue
-        rows.append((case, [_save(image, folder) for image in images], rubrics))
+        rows.append((case, list(case.images), rubrics))
         if len(rows) == size:
             break
     if not rows:
@@ -54,15 +51,11 @@ def write_sample(store: ResultStore, query: ResultQuery, size: int, folder: Path
     return sheet
 
 
-def _judged_case(store: ResultStore, result: Result) -> tuple[Case, list[ImageFile]]:
-    """Only for a scored result, whose images the judge was allowed to fetch."""
+def _saved_case(store: ResultStore, result: Result, folder: Path) -> Case:
     case = store.case_of(result)
     if case.parts:
-        raise CaseError('it is a conversation, which a sheet cannot show; add "labels" to it in a .jsonl file')
-    images = list(map(store.fetcher_for(case).fetch, case.sources))
-    if case.hash_with([image.sha256 for image in images]) != result.case_hash:
-        raise CaseError("its image has changed since it was judged")
-    return case.as_shown(), images
+        raise CaseError("it is a conversation, which a sheet cannot show; label what `results --export` writes")
+    return with_saved_images(store, case, result, folder)
 
 
 def _shuffled_cases(summaries: Iterable[ResultSummary]) -> list[list[ResultKey]]:
@@ -72,18 +65,6 @@ def _shuffled_cases(summaries: Iterable[ResultSummary]) -> list[list[ResultKey]]
         if result.status == "scored":
             cases.setdefault(result.case_hash, []).append(key)
     return random.sample(list(cases.values()), len(cases))
-
-
-def _save(image: ImageFile, folder: Path) -> str:
-    """Names the file by its hash, with the extension that its content calls for, because a person will open it."""
-    try:
-        extension = str(Image.open(io.BytesIO(image.data)).format).lower().replace("mpo", "jpeg")
-    except (OSError, Image.DecompressionBombError):
-        extension = "pdf" if b"%PDF" in image.data[:1024] else "jpeg" if image.data[:2] == b"\xff\xd8" else "heic"
-    name = f"images/{image.sha256[:12]}.{extension}"
-    (folder / "images").mkdir(parents=True, exist_ok=True)
-    (folder / name).write_bytes(image.data)
-    return name
 
 
 def _guarded(text: str) -> str:

@@ -34,6 +34,9 @@ def results(
     for_labelling: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Write the sample to DIR: a CSV and images, without verdicts.")
     ] = None,
+    export: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write the cases to DIR with their media, ready for `run`.")
+    ] = None,
     stack: options.Stack = options.DEFAULT_STACK,
     local: options.Local = None,
 ) -> None:
@@ -56,6 +59,11 @@ def results(
         failed=failed,
         errors=errors,
     )
+    if export:
+        if sample or for_labelling or as_json or as_csv:
+            raise SetupError("--export writes cases, not results; leave out --json, --csv and --sample")
+        _export(open_store(stack, local), query, limit, export)
+        return
     if sample or for_labelling:
         if not sample or not for_labelling:
             raise SetupError("--sample N and --for-labelling DIR go together; give both")
@@ -81,6 +89,20 @@ def results(
         say("No results match.")
     elif next(found, None):
         say(f"These are the newest {len(shown)}. Raise --limit, or use --json, for more.")
+
+
+def _export(store: "ResultStore", query: "ResultQuery", limit: int | None, folder: Path) -> None:
+    from functools import partial
+
+    from lenscheck.engine.parallel import in_order
+    from lenscheck.stores.export import export_cases
+
+    done = export_cases(store, islice(store.find(query), limit), folder, partial(in_order, workers=8))
+    for reason in done.skipped[:SHOWN]:
+        say(f"Left out {reason}")
+    write_line(str(done.path))
+    left_out = f" Left out: {len(done.skipped):,}." if done.skipped else ""
+    say(f"Cases exported: {done.cases:,}.{left_out} Judge them with `lenscheck run {done.path}`.")
 
 
 def _sample(store: "ResultStore", query: "ResultQuery", size: int, folder: Path) -> None:
