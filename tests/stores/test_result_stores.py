@@ -13,11 +13,11 @@ START = datetime.now(UTC) - timedelta(hours=1)
 PASS = {"status": "scored", "rating": 1, "score": 1, "passed": True}
 FAIL = {"status": "scored", "rating": 0, "score": 0, "passed": False}
 ROWS = [
-    {"case_id": "x", "agent": "a", "version": "1", "rubric": "tone", **PASS},
+    {"case_id": "x", "agent": "a", "version": "1", "rubric": "tone", **PASS, "metadata": {"shop": {"id": 7}}},
     {"case_id": "x", "agent": "a", "version": "1", "rubric": "tone_2", **FAIL},
     {"case_id": "y", "agent": "a#b", "rubric": "tone", "status": "error"},
     {"case_id": "y", "agent": "a", "version": "2", "rubric": "tone", "status": "skipped"},
-    {"case_id": "z", "agent": "a#b", "version": "2", "rubric": "tone", **FAIL},
+    {"case_id": "z", "agent": "a#b", "version": "2", "rubric": "tone", **FAIL, "metadata": {"shop.id": "7"}},
 ]
 RESULTS = [
     Result(**row, reason=f"reason {number}", model="ocr", judged_at=START + timedelta(minutes=number))
@@ -34,6 +34,14 @@ NUMBERS_FOUND = {
     ResultQuery(errors=True): [2],
     ResultQuery(failed=True, errors=True): [4, 2, 1],
     ResultQuery(agent="nobody"): [],
+    ResultQuery(since=RESULTS[1].judged_at, until=RESULTS[3].judged_at): [2, 1],
+    ResultQuery(since=RESULTS[3].judged_at, until=START): [],
+    ResultQuery(where={"shop.id": "7"}): [4, 0],
+    ResultQuery(where={"shop.id": "7.0"}): [0],
+    ResultQuery(where={"shop.id": "07"}): [],
+    ResultQuery(where={"shop.id": "7", "agent": "a"}): [0],
+    ResultQuery(where={"metadata.shop.id": "7"}, failed=True): [4],
+    ResultQuery(where={"version": "2"}): [4, 3],
 }
 
 

@@ -2,11 +2,14 @@
 
 from pathlib import Path
 from shlex import quote
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from lenscheck.errors import SetupError
+
+if TYPE_CHECKING:
+    from lenscheck.results.query import ResultQuery
 
 DEFAULT_STACK = "Lenscheck"
 
@@ -39,6 +42,15 @@ Agent = Annotated[str | None, typer.Option(metavar="NAME", help="Only this agent
 Since = Annotated[
     str | None, typer.Option(metavar="WHEN", help="Only since a span ago (30m, 24h, 7d) or a time (2026-12-01T09:00Z).")
 ]
+Until = Annotated[str | None, typer.Option(metavar="WHEN", help="Only before a span ago or a time, as for --since.")]
+Where = Annotated[
+    list[str] | None,
+    typer.Option(metavar="KEY=VALUE", help="Only where a metadata key, agent or version has this value. Repeatable."),
+]
+Version = Annotated[str | None, typer.Option(metavar="V", help="Only this version of the agent.")]
+CaseId = Annotated[str | None, typer.Option("--case", metavar="ID", help="Only this case.")]
+Failed = Annotated[bool, typer.Option("--failed", help="Only failing verdicts.")]
+Errors = Annotated[bool, typer.Option("--errors", help="Only what could not be judged.")]
 Mode = Annotated[
     str | None,
     typer.Option("--mode", metavar="MODE", help="independent (a call for each rubric) or combined (one for all)."),
@@ -58,13 +70,40 @@ Calibration = Annotated[
 
 def columns(pairs: list[str] | None) -> dict[str, str]:
     """Parses the values of --column."""
+    return _pairs("--column", pairs, "FIELD=COLUMN", "response=answer")
+
+
+def result_query(
+    *,
+    agent: str | None = None,
+    rubric: str | None = None,
+    version: str | None = None,
+    case: str | None = None,
+    since: str | None = None,
+    until: str | None = None,
+    where: list[str] | None = None,
+    failed: bool = False,
+    errors: bool = False,
+) -> "ResultQuery":
+    """Builds a query from the options of the same names."""
+    from lenscheck.cli.times import parse_since
+    from lenscheck.results.query import ResultQuery
+
+    start, end = parse_since(since), parse_since(until, "--until")
+    if start and end and start >= end:
+        raise SetupError(f'--since "{since}" is not before --until "{until}"; write them as in --since 14d --until 7d')
+    values = _pairs("--where", where, "KEY=VALUE", "tenant=acme")
+    return ResultQuery(agent, rubric, version, case, start, failed, errors, until=end, where=values)
+
+
+def _pairs(option: str, pairs: list[str] | None, form: str, example: str) -> dict[str, str]:
     chosen: dict[str, str] = {}
     for pair in pairs or []:
-        field, _, column = (part.strip() for part in pair.partition("="))
-        if not field or not column:
-            raise SetupError(f'--column "{pair}" is not FIELD=COLUMN; write it as in response=answer')
-        if chosen.setdefault(field, column) != column:
-            raise SetupError(f'--column is given twice for "{field}"; remove one')
+        name, _, value = (part.strip() for part in pair.partition("="))
+        if not name or not value:
+            raise SetupError(f'{option} "{pair}" is not {form}; write it as in {example}')
+        if chosen.setdefault(name, value) != value:
+            raise SetupError(f'{option} is given twice for "{name}"; remove one')
     return chosen
 
 

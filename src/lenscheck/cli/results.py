@@ -18,11 +18,13 @@ SHOWN = 50
 def results(
     agent: options.Agent = None,
     rubric: options.Rubric = None,
-    version: Annotated[str | None, typer.Option(metavar="V", help="Only this version of the agent.")] = None,
-    case: Annotated[str | None, typer.Option(metavar="ID", help="Only this case.")] = None,
+    version: options.Version = None,
+    case: options.CaseId = None,
     since: options.Since = None,
-    failed: Annotated[bool, typer.Option("--failed", help="Only failing verdicts.")] = False,
-    errors: Annotated[bool, typer.Option("--errors", help="Only what could not be judged.")] = False,
+    until: options.Until = None,
+    where: options.Where = None,
+    failed: options.Failed = False,
+    errors: options.Errors = False,
     limit: Annotated[
         int | None, typer.Option(min=1, metavar="N", help=f"At most this many. Without it, a table shows {SHOWN}.")
     ] = None,
@@ -43,19 +45,19 @@ def results(
     """Show a deployment's results, newest first."""
     from lenscheck.cli.stores import open_store
     from lenscheck.cli.tables import print_results
-    from lenscheck.cli.times import parse_since
     from lenscheck.results import Result
-    from lenscheck.results.query import ResultQuery
     from lenscheck.results.spreadsheet import csv_line
 
     if as_json and as_csv:
         raise SetupError("--json and --csv are both given; choose one")
-    query = ResultQuery(
+    query = options.result_query(
         agent=agent,
         rubric=rubric,
         version=version,
-        case_id=case,
-        since=parse_since(since),
+        case=case,
+        since=since,
+        until=until,
+        where=where,
         failed=failed,
         errors=errors,
     )
@@ -69,7 +71,7 @@ def results(
             raise SetupError("--sample N and --for-labelling DIR go together; give both")
         if failed or errors or case is not None or limit or as_json or as_csv:
             raise SetupError(
-                "a sample must be random to calibrate by; narrow it only by agent, rubric, version or time"
+                "a sample must be random to calibrate by; narrow it only by agent, rubric, version, metadata or time"
             )
         _sample(open_store(stack, local), query, sample, for_labelling)
         return

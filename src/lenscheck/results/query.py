@@ -1,8 +1,10 @@
 """Selects results. Every store filters with the same query."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from datetime import datetime
 
+from lenscheck.results.metadata import ATTRIBUTES, has_value
 from lenscheck.results.result import Result
 
 
@@ -17,6 +19,12 @@ class ResultQuery:
     since: datetime | None = None
     failed: bool = False
     errors: bool = False
+    until: datetime | None = None  # exclusive
+    where: Mapping[str, str] = field(default_factory=dict, hash=False)  # by `agent`, `version` or a dotted metadata key
+
+    @property
+    def needs_metadata(self) -> bool:
+        return any(key not in ATTRIBUTES for key in self.where)
 
     def matches(self, result: Result) -> bool:
         return (
@@ -25,7 +33,9 @@ class ResultQuery:
             and self.version in (None, result.version)
             and self.case_id in (None, result.case_id)
             and (self.since is None or result.judged_at >= self.since)
+            and (self.until is None or result.judged_at < self.until)
             and self._matches_outcome(result)
+            and all(has_value(result, key, value) for key, value in self.where.items())
         )
 
     def _matches_outcome(self, result: Result) -> bool:

@@ -2,6 +2,7 @@
 
 import heapq
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from datetime import datetime
 from itertools import islice
 from typing import Any, TypedDict, cast
@@ -52,14 +53,10 @@ class DynamoDBStore:
         self._cases = cases
 
     def find(self, query: ResultQuery) -> Iterator[Result]:
-        summaries = self.summaries(query)
-        if query.case_id is not None or _outcomes(query):  # these come from complete items
-            return (summary.result for summary in summaries)
-        return map(result_of, self._get_items(summary.key for summary in summaries))
+        return (summary.result for summary in self._matching(query, complete=True))
 
     def summaries(self, query: ResultQuery) -> Iterator[ResultSummary]:
-        summaries = (ResultSummary(_key(item), result_of(_MISSING_REASON | item)) for item in self._candidates(query))
-        return (summary for summary in summaries if query.matches(summary.result))
+        return self._matching(query, complete=query.needs_metadata)
 
     def load(self, keys: Iterable[ResultKey]) -> dict[ResultKey, Result]:
         wanted = dict.fromkeys(keys)
@@ -104,23 +101,31 @@ class DynamoDBStore:
         )
         return (cast(SeriesEntry, from_dynamo(item)) for item in items)
 
+    def _matching(self, query: ResultQuery, *, complete: bool) -> Iterator[ResultSummary]:
+        items = self._candidates(query)
+        if complete and query.case_id is None and not _outcomes(query):  # only by_time holds partial items
+            items = self._get_items(summary.key for summary in _selected(items, replace(query, where={})))
+        return _selected(items, query)
+
     def _candidates(self, query: ResultQuery) -> Iterable[Item]:
         """Reads the narrowest key ranges that cover the query, newest first."""
         if query.case_id is not None:
             return _newest_first(self.table.query("pk = :case", {":case": case_key(query.case_id)}))
         start = timestamp(query.since) if query.since else "0"
+        end = timestamp(query.until) if query.until else "9999-12-32"
         streams = []
-        for series in self.series.find(query.agent, query.rubric):
-            if series.active_until >= start:
+        for series in self.series.find(query.agent or query.where.get("agent"), query.rubric):
+            if start <= min(series.active_until, end):
                 keys = [outcome_key(outcome, series.rubric, series.agent) for outcome in _outcomes(query)]
-                streams += [self._read_index(BY_OUTCOME, "outcome", key, start) for key in keys]
-                streams += [] if keys else [self._read_index(BY_TIME, "series", series.key, start)]
+                streams += [self._read_index(BY_OUTCOME, "outcome", key, start, end) for key in keys]
+                streams += [] if keys else [self._read_index(BY_TIME, "series", series.key, start, end)]
         return heapq.merge(*streams, key=_judged_at, reverse=True)
 
-    def _read_index(self, index: str, attribute: str, key: str, start: str) -> Iterator[Item]:
+    def _read_index(self, index: str, attribute: str, key: str, start: str, end: str) -> Iterator[Item]:
         options: dict[str, Any] = {"ScanIndexForward": False, "PaginationConfig": {"PageSize": PAGE}}
-        values = {":key": key, ":start": start}
-        return self.table.query(f"{attribute} = :key AND judged_at >= :start", values, IndexName=index, **options)
+        values = {":key": key, ":start": start, ":end": end}
+        condition = f"{attribute} = :key AND judged_at BETWEEN :start AND :end"
+        return self.table.query(condition, values, IndexName=index, **options)
 
     def _get_items(self, keys: Iterable[ResultKey]) -> Iterator[Item]:
         keys = iter(keys)
@@ -128,6 +133,11 @@ class DynamoDBStore:
             # An error that is rewritten meanwhile can be listed twice, and BatchGetItem refuses a repeated key.
             unique = {(pk, sk): {"pk": {"S": pk}, "sk": {"S": sk}} for pk, sk, _ in page}
             yield from _newest_first(self.table.get_all(list(unique.values())))
+
+
+def _selected(items: Iterable[Item], query: ResultQuery) -> Iterator[ResultSummary]:
+    summaries = (ResultSummary(_key(item), result_of(_MISSING_REASON | item)) for item in items)
+    return (summary for summary in summaries if query.matches(summary.result))
 
 
 def _outcomes(query: ResultQuery) -> list[str]:

@@ -1,0 +1,51 @@
+"""Names the values that results are selected and grouped by: `agent`, `version` and the keys of `metadata`."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from lenscheck.results.result import Result
+
+ATTRIBUTES = ("agent", "version")
+PREFIX = "metadata."  # names a metadata key that is spelled like an attribute
+
+
+def flattened(metadata: Mapping[str, Any]) -> dict[str, Any]:
+    """Joins nested keys with dots. Where two keys then clash, the less nested one wins."""
+    flat: dict[str, Any] = {}
+    objects = [("", metadata)]
+    for start, values in objects:
+        for key, value in values.items():
+            if isinstance(value, dict):
+                objects.append((f"{start}{key}.", value))
+            else:
+                flat.setdefault(f"{start}{key}", value)
+    return flat
+
+
+def value_of(result: Result, key: str) -> Any:
+    """None if the result has no such key."""
+    if key in ATTRIBUTES:
+        return getattr(result, key)
+    flat = flattened(result.metadata)
+    return flat.get(key, flat.get(key.removeprefix(PREFIX)))
+
+
+def text_of(value: Any) -> str | None:
+    """Spells 7, 7.0 and "7" alike, because file formats and DynamoDB do not keep them apart."""
+    if value is None or isinstance(value, str):
+        return value
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    return json.dumps(value, ensure_ascii=False, sort_keys=True)
+
+
+def has_value(result: Result, key: str, wanted: str) -> bool:
+    """Text must match exactly. A stored number or boolean also matches other spellings, such as 7.50 or True."""
+    value = value_of(result, key)
+    if text_of(value) == wanted:
+        return True
+    try:
+        return isinstance(value, int | float) and text_of(value) == text_of(json.loads(wanted.lower()))
+    except (ValueError, RecursionError):
+        return False
