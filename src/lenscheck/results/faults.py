@@ -17,7 +17,7 @@ def fault_lines(result: Result) -> list[str]:
 
 
 def _line(fault: Finding) -> str:
-    place = ", ".join(filter(None, [fault.step and f"step {fault.step}", fault.path]))
+    place = ", ".join(filter(None, [f"step {fault.step}" if fault.step else None, fault.path]))
     seen = fault.seen and (f"(seen: {fault.seen})" if fault.claim else f"seen: {fault.seen}")
     return ": ".join(filter(None, [place, " ".join(filter(None, [fault.claim, seen]))]))
 
