@@ -38,7 +38,7 @@ def demo() -> None:
         steps.require_no_alarm(before)
         out.print(f"CloudWatch alarm {steps.alarm}: {steps.alarm_state()} (target pass rate {TARGET:.0%})")
 
-        say("\n3/3 Uploading examples/worse-agent.jsonl, from a new version of the agent that invents figures.")
+        say("\n3/3 Uploading examples/worse-agent.jsonl, from a new version of the agent that extracts wrong fields.")
         after = judge("worse-agent.jsonl")
         notifications = steps.notifications_until_alarm()
         out.print(f"CloudWatch alarm {steps.alarm}: {steps.alarm_state()}", style="bold red")
@@ -51,4 +51,6 @@ def demo() -> None:
         "\nThat stack is now deleted; `lenscheck local up` starts one that stays. The ocr judge checks only\n"
         "figures, dates and codes: add `--model ID` to judge by all four rubrics on Bedrock."
     )
-    out.print(f"\nReport, with each failure beside its image: {write_report(DEFAULT_OUTPUT, page)}", soft_wrap=True)
+    out.print(
+        f"\nReport, with each wrong field marked beside its image: {write_report(DEFAULT_OUTPUT, page)}", soft_wrap=True
+    )

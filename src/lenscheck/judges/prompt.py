@@ -33,26 +33,33 @@ RATE = {
     Scale.FRACTION: "Rate from 0.0 to 1.0.",
 }
 
+FINDING_FIELDS = {
+    "path": {"type": "string", "description": "If JSON, as in a[0].b"},
+    "claim": {"type": "string", "description": "Exact quote; omit if missing"},
+    "seen": {"type": "string", "description": "What the image shows"},
+}
+
 # The order matters: the model writes fields in this order, and a rating that follows its reason is the better one.
 VERDICT_FIELDS: dict[str, Any] = {
     "reason": {"type": "string", "description": "Go through the dimensions against the evidence, in under 90 words."},
     "issues": {
         "type": "array",
-        "items": {"type": "string"},
-        "description": "Each wrong or unsupported claim, quoted exactly from the response.",
+        "description": "If it fails: each wrong, unsupported or missing item.",
+        "items": {"type": "object", "properties": FINDING_FIELDS},
     },
     "judgeable": {"type": "boolean", "description": "False only if the image cannot be read well enough to judge."},
     "rating": {"type": "number"},
 }
 
 
-STEP_ISSUES = {
+STEP_ISSUES: dict[str, Any] = {
     "type": "array",
     "description": "Each wrong action or claim, and each requirement that is not met.",
     "items": {
         "type": "object",
         "properties": {
             "step": {"type": "integer", "description": "The step at fault, if one is."},
+            "path": FINDING_FIELDS["path"],
             "claim": {"type": "string", "description": "What the agent did, or its exact words."},
             "seen": {"type": "string", "description": "What the evidence shows instead."},
         },

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence, Set
 from typing import Any
 
 from lenscheck.cases import as_text
+from lenscheck.cases.values import plain
 from lenscheck.judges.judge import Failure, Outcome, Verdict
 from lenscheck.providers.provider import Completion
 from lenscheck.results.finding import Finding
@@ -93,7 +94,7 @@ def _outcome(verdict: Mapping[str, Any], rubric: Rubric, needs_reason: bool) -> 
         raise UnusableReplyError(f"its rating {quoted(rating, 20)} is not on the scale {rubric.scale}")
     issues = _issues(verdict.get("issues") or verdict.get("findings"))
     findings = [_finding(issue) for issue in issues]
-    texts = [one.claim or one.seen or as_text(issue) for one, issue in zip(findings, issues, strict=True)]
+    texts = [one.claim or one.seen or one.path or as_text(issue) for one, issue in zip(findings, issues, strict=True)]
     found = () if rubric.passes(rating) else tuple(one for one in findings if one != Finding())
     return Verdict(reason.strip(), tuple(texts), rating, found)
 
@@ -102,11 +103,11 @@ def _issues(given: Any) -> list[Any]:
     listed = _unwrapped(given)
     if not isinstance(listed, list):
         listed = [] if listed is None or re.fullmatch(r"\W*(none|n/a)?\W*", as_text(given), re.IGNORECASE) else [given]
-    return [issue for issue in listed if as_text(issue).strip()]
+    return [issue for issue in listed if issue != {} and as_text(issue).strip()]
 
 
 def _finding(issue: Any) -> Finding:
     fields = issue if isinstance(issue, dict) else {"claim": issue}
-    claim, seen = (as_text(fields.get(name)).strip() or None for name in ("claim", "seen"))
+    path, claim, seen = (plain(as_text(fields.get(name))).strip() or None for name in ("path", "claim", "seen"))
     step = re.fullmatch(r"(?:step ?)?(\d{1,4})(?:\.0)?", as_text(fields.get("step")).strip(), re.IGNORECASE)
-    return Finding(step=int(step[1]) if step else None, claim=claim, seen=seen)
+    return Finding(path=path, step=int(step[1]) if step else None, claim=claim, seen=seen)

@@ -12,7 +12,7 @@ from lenscheck.engine.parallel import in_order
 from lenscheck.media import Picture
 from lenscheck.reports.evidence import Evidence, EvidenceLoader
 from lenscheck.reports.gallery import Gallery
-from lenscheck.reports.marks import find_claim, merged
+from lenscheck.reports.marks import Marker, merged
 from lenscheck.reports.steps import steps_of, system_prompt_of
 from lenscheck.results import Result, clipped
 from lenscheck.results.faults import faults_of
@@ -129,7 +129,7 @@ class Listing:
     def _row(self, result: Result, case: int) -> dict[str, Any]:
         response = self._cases[case].get("response")
         faults = faults_of(result)
-        claims = [find_claim(fault.claim, response) if response and fault.claim else [] for fault in faults]
+        claims = list(map(Marker(response or "").marks, faults))
         return {
             **result.model_dump(mode="json", include=_SHOWN_FIELDS),
             "outcome": outcome_of(result),

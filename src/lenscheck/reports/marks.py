@@ -1,26 +1,51 @@
-"""Finds in a response the claims that a judge quoted from it."""
+"""Chooses the words of a response to mark for each finding."""
 
 import re
-from collections.abc import Iterable, Iterator
-from itertools import islice, pairwise
+from collections.abc import Iterable
+from functools import cached_property
 
-Span = tuple[int, int]
+from lenscheck.cases.json_paths import Keys, keys_of
+from lenscheck.cases.json_spans import value_spans
+from lenscheck.judges.ocr.spelling import DATES, TIME
+from lenscheck.results.finding import Finding
+from lenscheck.text.quotations import Span, find_claim
 
 MAX_MARKS_PER_CLAIM = 20
-# What a judge adds, drops or respells when it quotes: spaces, quotation marks, Markdown and JSON's escapes.
-_LOOSE = r"""\s"'“”„«»\u2018\u2019「」`*\\"""
-_TOKEN = re.compile(rf"\w+|[^\w{_LOOSE}]")
-_QUOTED = re.compile(r"""["“„«「`]([^"“”»」`]+)["“”»」`]|(?<!\w)['\u2018](.+?)['\u2019](?!\w)""")
-_REMARK = re.compile(r"\s[-\u2013]+\s|—|\s[(\[]|;\s|,\s(?:but|which|whereas)\s|\s(?:is|are|does|do)\snot\s")
+_CODE = re.compile(r"\b\w++(?:[-/]\w++)+")
+_LONGEST_DATE = 40
 
 
-def find_claim(issue: str, response: str) -> list[Span]:
-    """Every place where the response makes the claim; none if the issue is not a quotation."""
-    for quote in _possible_quotes(issue):
-        pieces = [_places(piece, response) for piece in re.split(r"…|\.{3}", quote) if _TOKEN.search(piece)]
-        if pieces and all(pieces):
-            return [span for spans in pieces for span in spans]
-    return []
+class Marker:
+    def __init__(self, response: str) -> None:
+        self._response = response
+
+    @cached_property
+    def _values(self) -> dict[Keys, Span]:
+        return value_spans(self._response)
+
+    def marks(self, finding: Finding) -> list[Span]:
+        if finding.path and self._values:
+            span = self._values.get(keys_of(finding.path) or ("",))
+            return self._in_field(finding.claim, *span) if span else []
+        return self._likeliest(find_claim(finding.claim, self._response)) if finding.claim else []
+
+    def _in_field(self, claim: str | None, start: int, end: int) -> list[Span]:
+        value = self._response[start:end]
+        if not claim:  # something is missing, so what is there is not wrong
+            return [(start, end)] if value in ("null", '""', "[]", "{}") else []
+        is_whole = value[0] in "{[" and claim.startswith(value[0])
+        if not is_whole and (spans := find_claim(claim, value)):
+            return self._likeliest([(start + first, start + last) for first, last in spans])
+        return [(start + 1, end - 1) if value.startswith('"') and len(value) > 2 else (start, end)]
+
+    def _likeliest(self, spans: list[Span]) -> list[Span]:
+        """A claim that stands on its own somewhere is not the same figure inside a date, a time or a code."""
+        return ([span for span in spans if not self._is_fragment(*span)] or spans)[:MAX_MARKS_PER_CLAIM]
+
+    def _is_fragment(self, start: int, end: int) -> bool:
+        around = max(0, start - _LONGEST_DATE), end + _LONGEST_DATE
+        wholes = (match for pattern in (*DATES, TIME, _CODE) for match in pattern.finditer(self._response, *around))
+        return any(one.start() <= start and end <= one.end() and one.span() != (start, end) for one in wholes)
 
 
 def merged(spans: Iterable[Span]) -> list[Span]:
@@ -31,39 +56,3 @@ def merged(spans: Iterable[Span]) -> list[Span]:
         else:
             apart.append((start, end))
     return apart
-
-
-def _possible_quotes(issue: str) -> Iterator[str]:
-    """What the quotation could be, the likeliest first."""
-    yield issue
-    yield from reversed([issue[: remark.start()] for remark in _REMARK.finditer(issue)])
-    # Only the first, since a later one is often what the image really says.
-    if quoted := _QUOTED.search(issue):
-        yield quoted[1] or quoted[2]
-    else:
-        yield issue.rpartition(": ")[0]
-
-
-def _places(quote: str, response: str) -> list[Span]:
-    tokens = _TOKEN.findall(quote)
-    if tokens[-1] in ".,":
-        tokens.pop()
-    if not any(map(_is_word, tokens)):
-        return []
-    pattern = re.escape(tokens[0])
-    for before, token in pairwise(tokens):
-        pattern += f"[{_LOOSE}]{'+' if _is_word(before) and _is_word(token) else '*'}{re.escape(token)}"
-    # Not the "4" of "24.50", nor the "cat" of "category". Scripts without spaces have no such edges.
-    first, last = tokens[0][0], tokens[-1][-1]
-    opening = r"(?<!\d)(?<!\d[.,])" if first.isdigit() else "(?<![a-z])" if _is_latin(first) else ""
-    closing = r"(?![.,]?\d)" if last.isdigit() else "(?![a-z])" if _is_latin(last) else ""
-    found = re.finditer(opening + pattern + closing, response, re.IGNORECASE)
-    return [match.span() for match in islice(found, MAX_MARKS_PER_CLAIM)]
-
-
-def _is_word(token: str) -> bool:
-    return token[0].isalnum()
-
-
-def _is_latin(character: str) -> bool:
-    return character.isascii() and character.isalpha()

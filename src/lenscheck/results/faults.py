@@ -6,7 +6,7 @@ from lenscheck.results.result import Result
 
 def faults_of(result: Result) -> list[Finding]:
     """The findings, then each issue that is not one of them."""
-    said = [(one.claim or one.seen or "") for one in result.findings]
+    said = [(one.claim or one.seen or one.path or "") for one in result.findings]
     others = [issue for issue in result.issues if not any(_same_text(issue, text) for text in said)]
     return [*result.findings, *(Finding(claim=issue) for issue in others)]
 

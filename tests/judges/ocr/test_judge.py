@@ -102,3 +102,10 @@ def test_examples_are_judged_as_labelled_from_several_threads(name):
 
     with ThreadPoolExecutor(4) as pool:
         assert dict(pool.map(rating, rows)) == {row["id"]: row["labels"]["faithfulness"] for row in rows}
+
+
+@pytest.mark.parametrize("form", ["{}", "Here it is:\n```json\n{}\n```"])
+def test_each_wrong_field_is_named(form):
+    (verdict,) = ask(form.format('{"total": 1234.50, "vat": 99.50, "lines": [{"unit": 99.50}]}'))
+    assert [(one.path, one.claim) for one in verdict.findings] == [("vat", "99.50"), ("lines[0].unit", "99.50")]
+    assert verdict.issues == ("99.50",)

@@ -1,19 +1,24 @@
 """Judges faithfulness by looking for the response's figures in the text of the image."""
 
 import time
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import chain
+from itertools import chain, islice
 
 from lenscheck.cases import Case, as_text
+from lenscheck.cases.json_paths import json_in, leaves, path_of
 from lenscheck.judges.identity import JudgeIdentity
 from lenscheck.judges.judge import ESTIMATED, Answer, Answers, Assignment, Outcome, Skip, Verdict
 from lenscheck.judges.ocr.claims import Claim, claims_in, stated_in
 from lenscheck.judges.ocr.reader import read_text
 from lenscheck.media import ImageLimits, Picture
+from lenscheck.results.finding import Finding
+from lenscheck.results.result import MAX_ISSUES
 from lenscheck.rubrics import Rubric
 
 MOST_QUOTED = 20
 LONGEST_QUOTE = 60
+NOT_SEEN = "not in the image"  # OCR cannot tell which printed figure was meant
 
 
 class OcrJudge:
@@ -60,12 +65,30 @@ def _outcome(case: Case, pictures: Iterable[Picture], rubric: Rubric) -> Outcome
     missing = [claim for claim in claims if not claim.is_among(printed) and not claim.is_among(given)]
     if missing:
         issues = tuple(claim.text[:LONGEST_QUOTE] for claim in missing[:MOST_QUOTED])
-        return Verdict(f"OCR did not find {_listed(missing)} in the image.", issues, 0)
+        return Verdict(f"OCR did not find {_listed(missing)} in the image.", issues, 0, _findings(missing, case))
     if found:
         return Verdict(f"OCR found {_listed(found)} in the image.", (), 1)
     return Skip(
         "The response only repeats figures from the instruction or context, so the ocr judge has none to check."
     )
+
+
+def _findings(missing: Sequence[Claim], case: Case) -> tuple[Finding, ...]:
+    """One for each field of a JSON response that makes a missing claim, and one for each claim made outside a field."""
+    texts = {claim.text for claim in missing}
+    by_meaning = {frozenset(claim.meanings): claim.text for claim in missing}
+    paths: dict[str, list[str | None]] = defaultdict(list)
+    for keys, value in leaves(json_in(case.response) or {}):
+        for claim in claims_in([value]):
+            # Parsing respells a number: 12.50 becomes 12.5.
+            if text := claim.text if claim.text in texts else by_meaning.get(frozenset(claim.meanings)):
+                paths[text].append(path_of(keys))
+    findings = (
+        Finding(path=path, claim=claim.text[:LONGEST_QUOTE], seen=NOT_SEEN)
+        for claim in missing[:MOST_QUOTED]
+        for path in paths.get(claim.text) or [None]
+    )
+    return tuple(islice(findings, MAX_ISSUES))
 
 
 def _quote(claim: Claim) -> str:
