@@ -56,6 +56,9 @@ def test_marks_lie_apart_within_the_response(issues, response):
         ('{"vat": <null>}', {"path": "vat", "seen": "14"}),
         ("On 14 March 2026 at 09:14, order A-14 had <14> items.", {"claim": "14"}),
         ('{"date": "2026-03-14", "count": <14>}', {"claim": "14"}),
+        ("On the 14th, order A14 had <14> items.", {"claim": "14"}),
+        ('{"lines": [1, 2]}', {"path": "lines", "claim": "The third line is missing"}),
+        ('{"status": "<missing>"}', {"path": "status", "claim": "missing"}),
         ("Due on <14> April.", {"claim": "14"}),
     ],
 )

@@ -27,6 +27,11 @@ def test_run_that_ends_on_a_screen_keeps_it():
     assert (last["number"], last["images"]) == (None, [2])
 
 
+def test_finding_at_an_earlier_step_marks_nothing_in_the_final_answer():
+    case = Case(messages=[*run(3)["messages"][:-1], {"role": "assistant", "content": "Wrong"}])
+    assert [report_of([case], step)["rows"][0]["marks"] for step in (2, 3)] == [[], [[0, 5]]]
+
+
 def test_repeated_screens_are_embedded_once():
     data = report_of([Case(**run(30, screens=1))], 5)
     assert (len(data["pictures"]), data["cases"][0]["images"], data["cases"][0]["note"]) == (1, [[0]] * 30, "")

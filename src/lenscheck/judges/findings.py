@@ -11,13 +11,8 @@ from lenscheck.cases.json_paths import Keys, json_in, keys_of, leaves, path_of
 from lenscheck.judges.judge import Outcome, Verdict
 from lenscheck.results.finding import Finding
 from lenscheck.results.result import MAX_ISSUES
-from lenscheck.text.quotations import find_quote, possible_quotes
+from lenscheck.text.quotations import find_quote, is_omission, possible_quotes
 
-_NO_CLAIM = re.compile(
-    r"^\W*(?:null|none|nothing|n/a)?\W*$"
-    r"|\b(?:missing|omit\w*|absent|left out|not (?:given|included|present|provided))\b",
-    re.IGNORECASE,
-)
 _NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,2}(?:,\d{3})+|[1-9]\d*)(?:\.\d+)?")
 _KEY_AND_VALUE = re.compile(r"""\{?\s*["']?([^"':=]++)["']?\s*[:=](.+?)[,}]?""", re.DOTALL)
 
@@ -58,9 +53,9 @@ class _Fields:
             readings = [((finding.path or "",), True)]
         if named := next((keys for keys, exists in readings if exists), None):
             equal = self._equal_to(claim)
-            is_elsewhere = len(equal) == 1 and equal[0][: len(named)] != named and not _NO_CLAIM.search(claim)
+            is_elsewhere = len(equal) == 1 and equal[0][: len(named)] != named and not is_omission(claim)
             return equal[0] if is_elsewhere and not find_quote(claim, self._texts.get(named, "")) else named
-        if _NO_CLAIM.search(claim) and (missing := next((keys for keys, _ in readings if keys), None)):
+        if is_omission(claim) and (missing := next((keys for keys, _ in readings if keys), None)):
             return missing
         for quote in filter(str.strip, possible_quotes(claim)):
             if places := self._equal_to(quote) or self._containing(quote):

@@ -128,8 +128,9 @@ class Listing:
 
     def _row(self, result: Result, case: int) -> dict[str, Any]:
         response = self._cases[case].get("response")
+        last_step = max((step["number"] or 0 for step in self._cases[case].get("steps", ())), default=0)
         faults = faults_of(result)
-        claims = list(map(Marker(response or "").marks, faults))
+        claims = list(map(Marker(response or "", last_step).marks, faults))
         return {
             **result.model_dump(mode="json", include=_SHOWN_FIELDS),
             "outcome": outcome_of(result),

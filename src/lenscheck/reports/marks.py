@@ -8,16 +8,19 @@ from lenscheck.cases.json_paths import Keys, keys_of
 from lenscheck.cases.json_spans import value_spans
 from lenscheck.judges.ocr.spelling import DATES, TIME
 from lenscheck.results.finding import Finding
-from lenscheck.text.quotations import Span, find_claim
+from lenscheck.text.quotations import Span, find_claim, is_omission
 
 MAX_MARKS_PER_CLAIM = 20
-_CODE = re.compile(r"\b\w++(?:[-/]\w++)+")
+_CODE = re.compile(r"\b\w++(?:[-/]\w++)+|\b\d++(?:st|nd|rd|th)\b|\b[A-Z]++\d\w*")
 _LONGEST_DATE = 40
 
 
 class Marker:
-    def __init__(self, response: str) -> None:
+    """`last_step` is the step of a conversation at which the response was given."""
+
+    def __init__(self, response: str, last_step: int = 0) -> None:
         self._response = response
+        self._last_step = last_step
 
     @cached_property
     def _values(self) -> dict[Keys, Span]:
@@ -26,16 +29,18 @@ class Marker:
     def marks(self, finding: Finding) -> list[Span]:
         if finding.path and self._values:
             span = self._values.get(keys_of(finding.path) or ("",))
-            return self._in_field(finding.claim, *span) if span else []
-        return self._likeliest(find_claim(finding.claim, self._response)) if finding.claim else []
+            return self._in_field(finding.claim or "", *span) if span else []
+        if not finding.claim or (finding.step and finding.step < self._last_step):
+            return []
+        return self._likeliest(find_claim(finding.claim, self._response))
 
-    def _in_field(self, claim: str | None, start: int, end: int) -> list[Span]:
+    def _in_field(self, claim: str, start: int, end: int) -> list[Span]:
         value = self._response[start:end]
-        if not claim:  # something is missing, so what is there is not wrong
-            return [(start, end)] if value in ("null", '""', "[]", "{}") else []
         is_whole = value[0] in "{[" and claim.startswith(value[0])
         if not is_whole and (spans := find_claim(claim, value)):
             return self._likeliest([(start + first, start + last) for first, last in spans])
+        if not is_whole and is_omission(claim):  # what is there is not wrong
+            return [(start, end)] if value in ("null", '""', "[]", "{}") else []
         return [(start + 1, end - 1) if value.startswith('"') and len(value) > 2 else (start, end)]
 
     def _likeliest(self, spans: list[Span]) -> list[Span]:

@@ -20,6 +20,16 @@ _SPEAKER = re.compile(
     re.IGNORECASE,
 )
 _CALLED_TRUE = re.compile(r"\s*(?:is|was) (?:the |what the )?(?:correct|right|actual|real|printed|image)\b")
+_OMISSION = re.compile(
+    r"^\W*(?:null|none|nothing|n/a)?\W*$"
+    r"|\b(?:missing|omit\w*|absent|left out|not (?:given|included|present|provided))\b",
+    re.IGNORECASE,
+)
+
+
+def is_omission(claim: str) -> bool:
+    """Whether the judge says that something is missing, instead of quoting what is there."""
+    return bool(_OMISSION.search(claim))
 
 
 def find_claim(issue: str, response: str) -> list[Span]:

@@ -33,7 +33,8 @@ RECEIPT = page("Date 05/03/18\nTotal 1.234,50")
 def ask(response, images=(RECEIPT,), rubrics=("faithfulness",), instruction="What does it say?", **fields):
     judge = create_judge(Settings(model="ocr").judge, CallOptions())
     case = Case(image=list(images), instruction=instruction, response=response, **fields)
-    assignment = Assignment(case, CaseMedia(case, ImageFetcher(None)), list(map(built_in, rubrics)), pytest.fail)
+    planned = list(map(built_in, rubrics))
+    assignment = Assignment(case, CaseMedia(case, ImageFetcher(None)), planned, pytest.fail, planned, checkpoints=None)
     return [answer.outcome for answer in judge.judge(assignment)]
 
 
