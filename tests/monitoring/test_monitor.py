@@ -261,3 +261,12 @@ def test_state_stored_by_the_first_release_opens():
     added = {"detector": {"proof", "dispersion", "peak"}}
     assert json.loads(opened.model_dump_json(exclude=added)) == stored
     assert opened.detector.baseline(None) == pytest.approx(0.9322, abs=1e-4)
+
+
+def test_drop_notice_says_where_the_failures_concentrate(deployed):
+    deployed.pipeline.configure(alarms={"target": 0.95})
+    deployed.store("reader", "f" * 15, metadata={"tenant": "acme"}, findings=[{"path": "lines[1].unit"}])
+    deployed.store("reader", "p" * 15, metadata={"tenant": "other"})
+    [message] = deployed.heard()
+    assert '- tenant "acme": 100% of 15 verdicts fail, against 0% of 15 others' in message
+    assert '- field "lines[].unit": 50% of 30 verdicts fail on it\n' in message

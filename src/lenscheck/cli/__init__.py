@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from lenscheck.cli.accept import accept
+from lenscheck.cli.breakdown import breakdown
 from lenscheck.cli.calibrate import calibrate
 from lenscheck.cli.compare import compare
 from lenscheck.cli.demo import demo
@@ -29,7 +30,21 @@ TERMINATED = 143  # as a shell reports SIGTERM
 app = typer.Typer(
     cls=WarningGroup, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
 )
-for command in (run, calibrate, compare, demo, deploy, submit, results, report, status, accept, redrive, doctor):
+for command in (
+    run,
+    calibrate,
+    compare,
+    demo,
+    deploy,
+    submit,
+    results,
+    breakdown,
+    report,
+    status,
+    accept,
+    redrive,
+    doctor,
+):
     app.command()(command)
 app.add_typer(local_app, name="local")
 

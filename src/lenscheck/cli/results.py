@@ -45,8 +45,7 @@ def results(
     """Show a deployment's results, newest first."""
     from lenscheck.cli.stores import open_store
     from lenscheck.cli.tables import print_results
-    from lenscheck.results import Result
-    from lenscheck.results.spreadsheet import csv_line
+    from lenscheck.results.spreadsheet import results_csv
 
     if as_json and as_csv:
         raise SetupError("--json and --csv are both given; choose one")
@@ -81,9 +80,8 @@ def results(
             write_line(result.model_dump_json())
         return
     if as_csv:
-        write_line(csv_line(Result.model_fields))
-        for result in islice(found, limit):
-            write_line(csv_line(result.model_dump(mode="json").values()))
+        for line in results_csv(islice(found, limit)):
+            write_line(line)
         return
     shown = list(islice(found, limit or SHOWN))
     print_results(shown)

@@ -17,7 +17,9 @@ from lenscheck.reports.page import render_report, write_report
 from lenscheck.reports.summary import cost_text
 from lenscheck.reports.terminal import outcome_text, printable, reason_text, results_table, tallies_table
 from lenscheck.results import WHOLE_CASE, Result
+from lenscheck.results.breakdown import Slice, break_down
 from lenscheck.results.files import read_results
+from lenscheck.results.metadata import metadata_cells, metadata_columns
 from lenscheck.results.rates import Tally, tally_by_rubric
 from lenscheck.stores.file import read_saved_cases, save_results
 from lenscheck.stores.local_cases import LocalCases
@@ -62,8 +64,16 @@ class Report:
         return found[0]
 
     def rows(self) -> list[dict[str, Any]]:
-        """One for each result, for `pandas.DataFrame`. Each count of `usage` is a column."""
-        return [{**result.model_dump(exclude={"usage"}), **dict(result.usage)} for result in self.results]
+        """One for each result, for `pandas.DataFrame`. Each count of `usage` is a column, as is `metadata.KEY`."""
+        columns = metadata_columns(self.results)
+        return [
+            result.model_dump(exclude={"usage"}) | dict(result.usage) | {name: cells.get(name) for name in columns}
+            for result, cells in zip(self.results, map(metadata_cells, self.results), strict=True)
+        ]
+
+    def breakdown(self, by: str) -> list[Slice]:
+        """Pass rates by `agent`, `version`, `field`, `step` or a metadata key, worst first."""
+        return break_down(self.results, by)
 
     def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
         """The page that `lenscheck report` makes. With a path it is written there too."""

@@ -72,6 +72,11 @@ class Detector:
         return self.drop.in_alarm or self.under_floor.in_alarm
 
     @property
+    def alarming(self) -> Cusum:
+        """While in alarm, the sum that raised it."""
+        return self.drop if self.drop.in_alarm else self.under_floor
+
+    @property
     def learning(self) -> bool:
         return self.learned.total < LEARNING_VERDICTS
 

@@ -4,9 +4,11 @@ import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import islice
+from itertools import islice, takewhile
+from typing import cast
 
 from lenscheck.engine.parallel import in_order
+from lenscheck.monitoring.concentration import Concentration, Traffic, concentrations
 from lenscheck.monitoring.notices import Notice, drop_notice, recovery_notice, restart_notice
 from lenscheck.monitoring.state import AlarmRule, SeriesState
 from lenscheck.results import timestamp
@@ -18,6 +20,7 @@ from lenscheck.stores.dynamodb.store import DynamoDBStore, SeriesEntry
 WORKERS = 8
 MAX_RESULTS_PER_RUN = 20_000  # for one series; a longer backlog takes several runs
 FAILURES_QUOTED = 3
+RESULTS_COMPARED = 500  # the newest since a drop began, and as many before it
 
 
 def alarm_rules(settings: Settings) -> dict[str, AlarmRule]:
@@ -67,7 +70,7 @@ class Monitor:
             saved = self.store.series.save(series, cursor, state.stored)
         if saved and state.announced != state.detector.in_alarm:
             # Published first and saved after, so a crash can repeat a notice but not lose one.
-            self.publish(self._notice(series, state))
+            self.publish(self._notice(series, state, stop_at))
             state.announced, state.restarted = state.detector.in_alarm, False
             self.store.series.save(saved, cursor, state.stored)
         return state.detector.in_alarm
@@ -83,8 +86,24 @@ class Monitor:
             entries.append(entry)
         return entries, horizon
 
-    def _notice(self, series: Series, state: SeriesState) -> Notice:
+    def _notice(self, series: Series, state: SeriesState, stop_at: float) -> Notice:
         if not state.detector.in_alarm:
             return restart_notice(series, state) if state.restarted else recovery_notice(series, state)
         failures = self.store.find(ResultQuery(agent=series.agent, rubric=series.rubric, failed=True))
-        return drop_notice(series, state, list(islice(failures, FAILURES_QUOTED)), self.stack)
+        places = self._concentrations(series, state, stop_at)
+        return drop_notice(series, state, list(islice(failures, FAILURES_QUOTED)), self.stack, places)
+
+    def _concentrations(self, series: Series, state: SeriesState, stop_at: float) -> list[Concentration]:
+        """Gives up when time runs out, so that the notice is still sent."""
+        rule, since = state.rule, state.detector.alarming.since
+        if not rule or not since or time.time() > stop_at:
+            return []
+
+        def traffic(query: ResultQuery) -> Traffic:
+            found = takewhile(lambda _: time.time() <= stop_at, islice(self.store.find(query), RESULTS_COMPARED))
+            return Traffic(result for result in found if rule.covers(cast(SeriesEntry, dict(result))))
+
+        began = datetime.fromisoformat(since)
+        now = traffic(ResultQuery(series.agent, series.rubric, since=began))
+        before = traffic(ResultQuery(series.agent, series.rubric, until=began))
+        return concentrations(now, before, state.detector.dispersion.factor) if time.time() <= stop_at else []

@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from lenscheck.monitoring.concentration import Concentration
 from lenscheck.monitoring.state import SeriesState
 from lenscheck.results import Result, clipped
 from lenscheck.results.faults import fault_lines
@@ -38,10 +39,24 @@ def _failure(result: Result) -> str:
     return f"- {_one_line(result.case_id, 200)}: {_one_line(result.reason, 600)}{faulted}"
 
 
-def drop_notice(series: Series, state: SeriesState, failures: Sequence[Result], stack: str | None) -> Notice:
+def _concentration(place: Concentration) -> str:
+    name = f"{_one_line(place.key, 200)} {json.dumps(_one_line(place.value, 200), ensure_ascii=False)}"
+    line = f"- {name}: {place.own.rate:.0%} of {place.own.total:,} verdicts fail"
+    if not place.is_field:
+        return f"{line}, against {place.others.rate:.0%} of {place.others.total:,} others"
+    return f"{line} on it" + (f", against {place.others.rate:.0%} before" if place.others.total else "")
+
+
+def drop_notice(
+    series: Series,
+    state: SeriesState,
+    failures: Sequence[Result],
+    stack: str | None,
+    places: Sequence[Concentration] = (),
+) -> Notice:
     assert state.rule is not None
     detector, rule = state.detector, state.rule
-    cusum = detector.drop if detector.drop.in_alarm else detector.under_floor
+    cusum = detector.alarming
     before = f"{detector.learned.rate or 0:.1%} over {detector.learned.total:,} verdicts"
     if not detector.drop.in_alarm:
         before = f"{before}; the floor is {rule.floor:.1%}" if rule.target is None else f"a floor of {rule.floor:.1%}"
@@ -56,6 +71,7 @@ def drop_notice(series: Series, state: SeriesState, failures: Sequence[Result], 
         f"Since: {str(cusum.since)[:19]}Z",
         f"Judge: {rule.judge.model}",
         "",
+        *(["The failures concentrate in:", *map(_concentration, places), ""] if places else []),
         "Recent failures:",
         *map(_failure, failures),
         "",

@@ -14,6 +14,7 @@ from lenscheck.reports.evidence import Evidence, EvidenceLoader
 from lenscheck.reports.gallery import Gallery
 from lenscheck.reports.marks import Marker, merged
 from lenscheck.reports.steps import steps_of, system_prompt_of
+from lenscheck.reports.summary import groups_of
 from lenscheck.results import Result, clipped
 from lenscheck.results.faults import faults_of
 from lenscheck.results.query import ResultQuery
@@ -45,9 +46,12 @@ def listed_positions(results: Sequence[Result]) -> list[int]:
 
 
 def results_for_report(store: ResultStore, query: ResultQuery) -> list[Result]:
-    """Loads complete results only for the rows that a report lists. The rest are summaries, which it only counts."""
+    """Loads complete results only for the rows that a report lists or slices. The rest it only counts."""
     summaries = list(store.summaries(query))
-    complete = store.load(summaries[position].key for position in listed_positions([one.result for one in summaries]))
+    results = [summary.result for summary in summaries]
+    wanted = {id(results[position]) for position in listed_positions(results)}
+    wanted |= {id(result) for group in groups_of(results, {}) for result in group.sliced}
+    complete = store.load(key for key, result in summaries if id(result) in wanted)
     return [complete.get(key, result) for key, result in summaries]
 
 

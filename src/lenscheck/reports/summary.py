@@ -8,10 +8,13 @@ from functools import cached_property
 from typing import NamedTuple
 
 from lenscheck.results import Result
+from lenscheck.results.breakdown import labels_of, rank, tally_by_finding
 from lenscheck.results.rates import Tally
 
 MAX_POINTS = 30
 VERDICTS_PER_POINT = 5
+MAX_SLICED = 5_000  # of a group's newest verdicts; a deployment must load each one whole
+WORST_SHOWN = 5
 
 
 class GroupKey(NamedTuple):
@@ -38,6 +41,10 @@ class AgentVersion:
     name: str | None
     x: float
     tally: Tally
+
+    @property
+    def row(self) -> tuple[str | None, Tally]:
+        return self.name, self.tally
 
 
 @dataclass
@@ -77,9 +84,37 @@ class Group:
             versions[verdict.version].append(verdict)
         return [AgentVersion(name, round(self._x(own[0]), 2), tally_of(own)) for name, own in versions.items()]
 
+    @property
+    def sliced(self) -> list[Result]:
+        """The verdicts whose findings and metadata are counted."""
+        return self.verdicts[-MAX_SLICED:]
+
+    @cached_property
+    def worst_fields(self) -> list[tuple[str, Tally]]:
+        tallies = tally_by_finding(self.sliced, "field")
+        return _worst((str(field), tally) for (field, _), tally in tallies.items() if field)
+
+    @cached_property
+    def worst_slices(self) -> list[tuple[str, Tally]]:
+        """Metadata values that do worse than the group. One failure is not enough, or every id would be listed."""
+        tallies: dict[str, Tally] = defaultdict(Tally)
+        for verdict in self.sliced:
+            for key, value in labels_of(verdict):
+                tallies[f"{key} = {value}"].add(verdict)
+        overall = tally_of(self.sliced).pass_rate or 0
+        return _worst((name, one) for name, one in tallies.items() if one.failed > 1 and (one.pass_rate or 0) < overall)
+
+    @property
+    def has_worst(self) -> bool:
+        return bool(self.worst_fields or self.worst_slices)
+
     def _x(self, verdict: Result) -> float:
         start, end = self.verdicts[0].judged_at, self.verdicts[-1].judged_at
         return 100 * ((verdict.judged_at - start) / (end - start)) if end > start else 50
+
+
+def _worst(named: Iterable[tuple[str, Tally]]) -> list[tuple[str, Tally]]:
+    return sorted(named, key=lambda pair: (rank(pair[1]), pair[0]))[:WORST_SHOWN]
 
 
 def tally_of(results: Iterable[Result]) -> Tally:

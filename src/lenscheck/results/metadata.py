@@ -1,13 +1,15 @@
 """Names the values that results are selected and grouped by: `agent`, `version` and the keys of `metadata`."""
 
 import json
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from lenscheck.results.result import Result
 
 ATTRIBUTES = ("agent", "version")
 PREFIX = "metadata."  # names a metadata key that is spelled like an attribute
+MAX_COLUMNS = 200
 
 
 def flattened(metadata: Mapping[str, Any]) -> dict[str, Any]:
@@ -21,6 +23,17 @@ def flattened(metadata: Mapping[str, Any]) -> dict[str, Any]:
             else:
                 flat.setdefault(f"{start}{key}", value)
     return flat
+
+
+def metadata_cells(result: Result) -> dict[str, Any]:
+    """A result's metadata by column name. The prefix keeps it apart from every attribute."""
+    return {f"{PREFIX}{key}": value for key, value in flattened(result.metadata).items()}
+
+
+def metadata_columns(results: Iterable[Result]) -> list[str]:
+    """The commonest keys, in alphabetical order."""
+    counts = Counter(name for result in results for name in metadata_cells(result))
+    return sorted(name for name, _ in counts.most_common(MAX_COLUMNS))
 
 
 def value_of(result: Result, key: str) -> Any:

@@ -32,6 +32,10 @@ class Tally:
         self.errors += result.status == "error"
         self.score_sum += result.score or 0
 
+    def failing_only(self, part: "Tally") -> "Tally":
+        """The same verdicts, as if all had passed but the failures in `part`, which counts some of them."""
+        return Tally(passed=self.scored - part.failed, failed=part.failed)
+
     @property
     def scored(self) -> int:
         return self.passed + self.failed

@@ -3,7 +3,11 @@
 import csv
 import io
 import json
-from collections.abc import Iterable
+import tempfile
+from collections.abc import Iterable, Iterator
+
+from lenscheck.results.metadata import metadata_cells, metadata_columns
+from lenscheck.results.result import Result
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")  # and their full-width forms
 
@@ -18,3 +22,21 @@ def csv_line(values: Iterable[object]) -> str:
     """Text that would run as a formula gets an apostrophe. All text is quoted, in case cells are split at ";"."""
     csv.writer(line := io.StringIO(), quoting=csv.QUOTE_NONNUMERIC, lineterminator="").writerow(map(_cell, values))
     return line.getvalue()
+
+
+def results_csv(results: Iterable[Result]) -> Iterator[str]:
+    """Yields a header and a line per result. They wait on disk until all the metadata columns are known."""
+    with tempfile.TemporaryFile() as waiting:
+
+        def spooled() -> Iterator[Result]:
+            for result in results:
+                waiting.write(result.model_dump_json().encode() + b"\n")
+                yield result
+
+        columns = metadata_columns(spooled())
+        yield csv_line([*Result.model_fields, *columns])
+        waiting.seek(0)
+        for line in waiting:
+            values = json.loads(line)
+            cells = metadata_cells(Result.model_validate(values))
+            yield csv_line([*values.values(), *map(cells.get, columns)])

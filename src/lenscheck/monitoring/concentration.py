@@ -1,0 +1,116 @@
+"""Finds where a drop's new failures concentrate. docs/monitoring.md gives the method."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from statistics import NormalDist
+
+from lenscheck.results import Result
+from lenscheck.results.breakdown import faulted, labels_of
+from lenscheck.results.rates import Tally, wilson
+
+SHARE_OF_NEW_FAILURES = 0.7
+TIMES_THE_REST = 2
+CHANCE = 0.002  # of a difference that large in any of the slices, when they are all alike
+FEW_VERDICTS = 20
+MOST_NAMED = 3
+
+Label = tuple[str, str]
+
+
+@dataclass(frozen=True)
+class Failures:
+    failed: float = 0
+    total: int = 0
+
+    @classmethod
+    def of(cls, tally: Tally | None) -> "Failures":
+        return cls((1 - (tally.pass_rate or 0)) * tally.scored, tally.scored) if tally else cls()
+
+    @property
+    def rate(self) -> float:
+        return self.failed / self.total if self.total else 0
+
+    def without(self, part: "Failures") -> "Failures":
+        return Failures(max(0, self.failed - part.failed), self.total - part.total)
+
+
+@dataclass(frozen=True)
+class Concentration:
+    """`others` is the rest of the traffic or, for a field, the same field before the drop."""
+
+    key: str
+    value: str
+    own: Failures
+    others: Failures
+    is_field: bool = False
+
+
+class Traffic:
+    """Counts verdicts in total, by version, by metadata value and by faulted field."""
+
+    def __init__(self, verdicts: Iterable[Result]) -> None:
+        self._tally = Tally()
+        self.slices: dict[Label, Tally] = defaultdict(Tally)
+        self.fields: dict[str, Tally] = defaultdict(Tally)
+        for verdict in verdicts:
+            self._tally.add(verdict)
+            version = [("version", verdict.version)] if verdict.version else []
+            for label in dict(labels_of(verdict) + version).items():
+                self.slices[label].add(verdict)
+            for field in faulted(verdict, "field") if verdict.passed is False else ():
+                self.fields[str(field)].add(verdict)
+        self.all = Failures.of(self._tally)
+
+    def in_slice(self, label: Label) -> Failures:
+        return Failures.of(self.slices.get(label))
+
+    def in_field(self, field: str) -> Failures:
+        return Failures.of(self._tally.failing_only(self.fields.get(field, Tally())))
+
+
+def concentrations(now: Traffic, before: Traffic, dispersion: float = 1) -> list[Concentration]:
+    """Returns nothing unless the evidence is clear. Failures that come in bursts, by `dispersion`, prove less."""
+    candidates = max(1, len(now.slices) + len(now.fields))
+    needed = -NormalDist().inv_cdf(CHANCE / candidates) * math.sqrt(dispersion)
+    slices = []
+    for label in now.slices:
+        own, earlier = now.in_slice(label), before.in_slice(label)
+        others = now.all.without(own)
+        if label[0] == "version" and max(others.total, earlier.total) < FEW_VERDICTS:
+            others = before.all.without(earlier)  # a release that replaced the last one as the drop began
+        stands_out = own.rate >= TIMES_THE_REST * others.rate and _excess(own, others) > needed
+        if stands_out and _holds_new_failures(own.failed, earlier.failed, now.all, before.all, needed):
+            slices.append(Concentration(*label, own, others))
+    slices.sort(key=lambda one: -_excess(one.own, one.others))
+    fields = []
+    for field in sorted(now.fields):
+        own, earlier = now.in_field(field), before.in_field(field)
+        if _holds_new_failures(own.failed, earlier.failed, now.all, before.all, needed):
+            fields.append(Concentration("field", field, own, earlier, is_field=True))
+    # When many fields fail together, the fault is in none of them.
+    return slices[:MOST_NAMED] + (fields if len(fields) <= MOST_NAMED else [])
+
+
+def _holds_new_failures(failed: float, failed_before: float, now: Failures, before: Failures, needed: float) -> bool:
+    """Whether a part's failures, as a share of all traffic, rose by most of what all failures rose."""
+    part, earlier = Failures(failed, now.total), Failures(failed_before, before.total)
+    if before.total < FEW_VERDICTS or now.rate <= before.rate:  # under a target or floor from the start
+        most = failed >= max(1, SHARE_OF_NEW_FAILURES * now.failed)
+        return most and wilson(round(failed), round(max(failed, now.failed)))[0] > 1 / 2
+    return part.rate - earlier.rate >= SHARE_OF_NEW_FAILURES * (now.rate - before.rate) and (
+        _excess(part, earlier) > needed
+    )
+
+
+def _excess(one: Failures, other: Failures) -> float:
+    """By how many standard errors `one` fails more often, from a likelihood-ratio test, which suits small counts."""
+    if not other.total or one.rate <= other.rate:
+        return 0
+    pooled = Failures(one.failed + other.failed, one.total + other.total)
+    return math.sqrt(max(0, 2 * (_log_likelihood(one) + _log_likelihood(other) - _log_likelihood(pooled))))
+
+
+def _log_likelihood(counts: Failures) -> float:
+    return sum(n * math.log(n / counts.total) for n in (counts.failed, counts.total - counts.failed) if n > 0)
