@@ -13,7 +13,7 @@ from lenscheck.results.rates import Tally
 
 MAX_POINTS = 30
 VERDICTS_PER_POINT = 5
-MAX_SLICED = 5_000  # of a group's newest verdicts; a deployment must load each one whole
+MAX_SLICED = 2_000  # of a group's newest verdicts; a deployment must load each one whole
 WORST_SHOWN = 5
 
 
@@ -84,10 +84,11 @@ class Group:
             versions[verdict.version].append(verdict)
         return [AgentVersion(name, round(self._x(own[0]), 2), tally_of(own)) for name, own in versions.items()]
 
-    @property
+    @cached_property
     def sliced(self) -> list[Result]:
-        """The verdicts whose findings and metadata are counted."""
-        return self.verdicts[-MAX_SLICED:]
+        """The verdicts whose findings and metadata are counted. Without a failure, there is nothing to load."""
+        newest = self.verdicts[-MAX_SLICED:]
+        return [] if all(verdict.passed for verdict in newest) else newest
 
     @cached_property
     def worst_fields(self) -> list[tuple[str, Tally]]:
