@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import unquote_plus
@@ -18,11 +18,13 @@ from lenscheck.cloud.deployment import INBOX, ORIGIN
 from lenscheck.cloud.inline_media import with_media_stored
 from lenscheck.cloud.messages import message_for, unwrap_sns
 from lenscheck.cloud.queues import batches, send_batch
+from lenscheck.cloud.rewrites import uploaded_etag
 from lenscheck.engine.parallel import in_order
 from lenscheck.errors import CaseError, SetupError
 from lenscheck.monitoring.metrics import emit
 from lenscheck.results import bad_row_result
 from lenscheck.stores.bucket import case_text
+from lenscheck.stores.dynamodb.forgotten import was_forgotten
 from lenscheck.stores.dynamodb.uploads import UploadErrors, row_address
 from lenscheck_functions.environment import Environment, logger
 
@@ -35,6 +37,7 @@ class UploadedFile:
     bucket: str
     key: str
     version: str | None
+    etag: str | None = None
 
     @property
     def uri(self) -> str:
@@ -63,11 +66,15 @@ def _created_files(event: Any) -> list[UploadedFile]:
     if event.get("detail-type", "").startswith("Object "):
         # EventBridge does not encode the key, and a notification does.
         detail = S3EventBridgeNotificationEvent(event).detail
-        file = UploadedFile(detail.bucket.name, detail.object["key"], detail.object.get("version-id"))
+        file = UploadedFile(
+            detail.bucket.name, detail.object["key"], detail.object.get("version-id"), detail.object.get("etag")
+        )
         return [file] if event["detail-type"] == "Object Created" else []
     records = [(one.event_name, one.s3) for one in S3Event(event).records]
     return [
-        UploadedFile(s3.bucket.name, unquote_plus(s3.get_object["key"]), s3.get_object.version_id)
+        UploadedFile(
+            s3.bucket.name, unquote_plus(s3.get_object["key"]), s3.get_object.version_id, s3.get_object.get("eTag")
+        )
         for name, s3 in records
         if "ObjectCreated" in name
     ]
@@ -76,6 +83,10 @@ def _created_files(event: Any) -> list[UploadedFile]:
 def ingest(file: UploadedFile, env: Environment) -> None:
     if file.bucket == env.bucket and not file.key.startswith(INBOX):
         return  # an EventBridge rule on the whole bucket also reports the cases that lenscheck itself stores
+    if file.bucket == env.bucket and was_forgotten(env.writer.table, file.uri):
+        if not (remaining := _left_by_forget(file, env)):
+            return
+        file = remaining
     new_errors: list[str] = []
     errors = UploadErrors(env.writer.table, file.uri, env.writer.retention_days)
 
@@ -107,6 +118,22 @@ def ingest(file: UploadedFile, env: Environment) -> None:
         if new_errors:
             emit(env.deployment, {"Results": len(new_errors), "Errors": len(new_errors)})
     logger.info("file ingested", extra={"file": file.uri, "cases": cases, "new_errors": len(new_errors)})
+
+
+def _left_by_forget(file: UploadedFile, env: Environment) -> UploadedFile | None:
+    """What to read for an event about a file that `forget` changed. Its own rewrite brings no new cases."""
+    for version in dict.fromkeys([file.version, None]):
+        named: dict[str, Any] = {"VersionId": version} if version not in (None, "null") else {}
+        try:
+            stored = env.cases.s3.head_object(Bucket=file.bucket, Key=file.key, **named)
+        except ClientError as error:
+            if error.response["Error"]["Code"] not in ("404", "NoSuchKey", "NoSuchVersion"):
+                raise
+            continue
+        uploaded = uploaded_etag(file.key, stored["Metadata"])
+        is_rewrite = uploaded and file.etag and file.etag.strip('"') != uploaded
+        return None if is_rewrite else replace(file, version=version)
+    return None
 
 
 def _rows(file: UploadedFile, env: Environment, errors: UploadErrors) -> Iterator[Case | BadRow]:

@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import signal
 import subprocess
 from contextlib import suppress
@@ -14,6 +15,7 @@ from PIL import Image
 import lenscheck.capture
 from lenscheck_infra.local.subscriber import Subscriber
 from tests.capture.agents import browse, browser_agent
+from tests.cloud.holdings import holdings
 from tests.e2e.running import LENSCHECK, MODEL, RunningStack, survivors
 from tests.media.pages import AWKWARD
 from tests.standin.server import StandIn
@@ -149,6 +151,36 @@ def test_drop_in_faithfulness_raises_the_alarm_and_reaches_a_subscriber(stack):
         send(stack, "worse", f"INVENTED figure {number}.", rubrics=["faithfulness"])
     stack.wait_for("the alarm's notification", lambda: subscriber.alarm(name))
     assert state() == "ALARM"
+
+
+def test_tenant_is_exported_judged_again_and_forgotten(stack, bedrock, tmp_path):
+    (tmp_path / "red.png").write_bytes(png())
+    Image.new("RGB", (320, 240), "blue").save(tmp_path / "AARDVARK.png")
+    cases = [
+        case("tenants", "AARDVARK red.", id="1", tenant="a"),
+        case("tenants", "BADGER red.", id="1", tenant="b"),
+        case("tenants", "AARDVARK blue.", "AARDVARK.png", id="2", tenant="a"),
+    ]
+    (tmp_path / "cases.jsonl").write_text("\n".join(map(json.dumps, cases)))
+    stack.lenscheck("submit", tmp_path / "cases.jsonl")
+    others = [one for one in stack.wait_for_results(12, agent="tenants") if one.metadata["tenant"] == "b"]
+    stack.wait_until_idle()
+
+    stack.lenscheck("results", "--where", "tenant=a", "--export", tmp_path / "a")
+    command = [LENSCHECK, "run", tmp_path / "a/cases.jsonl", "--model", MODEL, "--no-cache", "--json"]
+    environment = os.environ | {"AWS_ENDPOINT_URL_BEDROCK_RUNTIME": bedrock.url}
+    run = subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
+    assert [json.loads(line)["status"] for line in run.stdout.splitlines()] == ["scored"] * 8
+
+    stack.lenscheck("forget", "--where", "tenant=a", "--yes")
+    stack.wait_until_idle()
+
+    assert [name for name, text in holdings(stack.deployment).items() if "AARDVARK" in name + text] == []
+    assert stack.results(agent="tenants") == others
+    store = stack.deployment.store
+    kept = store.case_of(others[0])
+    assert store.fetcher_for(kept).fetch(kept.images[0]).data == png()
+    assert sum(call.response == "BADGER red." for call in bedrock.calls) == 4
 
 
 def test_only_loopback_is_bound(stack):

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from lenscheck.settings import load_settings
+from tests.cloud.holdings import holdings
 from tests.pipeline import create_queue, running_pipeline
 from tests.upgrade.fixtures import read_lines, without_additions
 
@@ -88,3 +89,19 @@ def test_report_finds_the_stored_cases_and_their_images(upgraded, tmp_path):
     assert "data:image/" in page
     assert "cannot be shown" not in page
     assert "has changed since" not in page
+
+
+def test_forget_removes_what_the_release_stored_and_queued(upgraded, stored):
+    for queue, bodies in json.loads((stored / "deployment/queues.json").read_text()).items():
+        upgraded.send(*bodies, queue_url=getattr(upgraded, queue))
+    others = [result for result in upgraded.results() if result.agent != "queued"]
+
+    assert upgraded.cli("forget", "--where", "agent=queued", "--yes").code == 0
+    upgraded.monitor()
+    upgraded.drain()
+
+    assert upgraded.bedrock.calls == []
+    assert upgraded.results() == others
+    assert upgraded.take(upgraded.dead_letter_queue_url) == []
+    held = holdings(upgraded.deployment)
+    assert [name for name in held if '"queued"' in held[name] and not name.startswith("series ")] == []

@@ -14,6 +14,7 @@ from lenscheck.cli.compare import compare
 from lenscheck.cli.demo import demo
 from lenscheck.cli.deploy import deploy
 from lenscheck.cli.doctor import doctor
+from lenscheck.cli.forget import forget
 from lenscheck.cli.local import local_app
 from lenscheck.cli.redrive import redrive
 from lenscheck.cli.repeated_options import WarningGroup
@@ -43,6 +44,7 @@ for command in (
     status,
     accept,
     redrive,
+    forget,
     doctor,
 ):
     app.command()(command)

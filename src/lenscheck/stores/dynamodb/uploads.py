@@ -89,3 +89,16 @@ class UploadErrors:
 
     def _delete(self, entry: _Entry) -> None:
         self._table.delete(case_key(entry[0]), unjudged_key(WHOLE_CASE, entry[1]))
+
+
+def remove_from_uploads(table: Table, origin: str, case_ids: set[str], results: set[tuple[str, str]]) -> None:
+    """Takes forgotten cases out of a file's records. `results` are the keys of their results."""
+    partition = f"upload#{digest(origin)}"
+    for old in map(from_dynamo, table.query("pk = :file", {":file": partition}, ConsistentRead=True)):
+        errors = [one for one in old["errors"] if (case_key(one[0]), unjudged_key(WHOLE_CASE, one[1])) not in results]
+        # Blanked and not dropped, because an empty sample means that the upload had no valid case.
+        new = old | {"errors": errors, "case_ids": ["" if one in case_ids else one for one in old["case_ids"]]}
+        if not errors:
+            table.delete(partition, old["sk"])
+        elif new != old:
+            table.put(to_dynamo(new))

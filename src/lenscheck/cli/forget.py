@@ -1,0 +1,93 @@
+import sys
+from collections.abc import Collection
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from lenscheck.cli import options
+from lenscheck.cli.terminal import say
+from lenscheck.errors import SetupError
+
+if TYPE_CHECKING:
+    from lenscheck.cloud.forget.plan import Plan
+
+SHOWN = 10
+OUT_OF_REACH = (
+    "Out of reach: logs, the table's backups and stream, watched buckets, events and notices already sent, "
+    "messages in flight, and exports, reports and caches on disk."
+)
+
+
+def forget(
+    case: options.CaseId = None,
+    where: options.Where = None,
+    agent: options.Agent = None,
+    yes: Annotated[bool, typer.Option("--yes", help="Delete without asking.")] = False,
+    stack: options.Stack = options.DEFAULT_STACK,
+    local: options.Local = None,
+) -> None:
+    """Delete cases from everything that a deployment holds.
+
+    It shows what would go, and asks. If it is interrupted, run it again.
+    """
+    from lenscheck.cloud.deployment import Deployment
+    from lenscheck.cloud.forget.deletion import carry_out
+    from lenscheck.cloud.forget.plan import make_plan
+
+    if not case and not where:
+        raise SetupError("no cases are selected; give --case ID or --where KEY=VALUE")
+    query = options.result_query(agent=agent, case=case, where=where)
+    deployment = Deployment.find(stack, local)
+    plan = make_plan(deployment, query)
+    if not where and len(agents := {name for name, _ in plan.cases}) > 1:
+        raise SetupError(f'several agents have a case "{case}" ({_some(agents)}); choose one with --agent NAME')
+    if not plan.cases:
+        say("No cases match.")
+        _show_what_stays(plan)
+        return
+    _show(plan)
+    _show_what_stays(plan)
+    if not yes:
+        if not sys.stdin or not sys.stdin.isatty():
+            say("Nothing was deleted. Add --yes to delete these.")
+            return
+        if not typer.confirm("Delete these permanently?", err=True):
+            say("Nothing was deleted.")
+            return
+        plan = make_plan(deployment, query)  # while the question waited, another case may have come to use an image
+    missed = carry_out(plan, deployment)
+    say("Deleted.")
+    if missed or plan.in_flight:
+        say(f"Messages in flight, and so not checked: {missed + plan.in_flight:,}. Run this again when they are done.")
+
+
+def _show(plan: "Plan") -> None:
+    uploads = [upload for versions in plan.files.values() for upload in versions]
+    objects = [one for key in (*plan.images, *plan.stored_cases) for one in plan.versions[key]]
+    old = [one for one in (*objects, *(upload.version for upload in uploads)) if not one.is_current]
+    say(f"Cases to forget: {len(plan.cases):,} ({_some([f'{name} of {agent}' for agent, name in plan.cases])})")
+    counts = {
+        "results": len(plan.results) + len(plan.linked_results),
+        "checkpoints and labels": len(plan.other_items),
+        "stored cases": len(plan.stored_cases),
+        "images": len(plan.images),
+        "rows in uploaded files": sum(len(upload.selected) for upload in uploads if upload.version.is_current),
+        "old object versions": len(old),
+        "queued messages": sum(map(len, plan.messages.values())),
+    }
+    for name, count in counts.items():
+        say(f"  {name}: {count:,}")
+
+
+def _show_what_stays(plan: "Plan") -> None:
+    if plan.shared_images:
+        say(f"Images kept because other cases use them: {plan.shared_images:,}")
+    if plan.elsewhere:
+        say(f"Kept because they are in other buckets: {_some(plan.elsewhere)}")
+    if plan.unreadable:
+        say(f"Kept because they cannot be read, so check whose they are: {_some(set(plan.unreadable))}")
+    say(OUT_OF_REACH)
+
+
+def _some(names: Collection[str]) -> str:
+    return ", ".join(sorted(names)[:SHOWN]) + (f" and {len(names) - SHOWN:,} more" if len(names) > SHOWN else "")

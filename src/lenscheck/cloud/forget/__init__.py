@@ -1,0 +1,1 @@
+"""Removes selected cases from everything that a deployment holds."""

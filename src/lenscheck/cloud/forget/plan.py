@@ -1,0 +1,216 @@
+"""Finds everything that a deployment holds of the selected cases. It deletes nothing."""
+
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from hashlib import sha256
+
+from lenscheck.cases import Case, is_case_file, place_of
+from lenscheck.cloud.deployment import INBOX, Deployment
+from lenscheck.cloud.forget.files import CaseUpload, read_upload
+from lenscheck.cloud.forget.messages import sweep
+from lenscheck.cloud.forget.rows import Row, text_row
+from lenscheck.cloud.messages import source_of, unwrap_sns
+from lenscheck.cloud.queues import queue_depth
+from lenscheck.engine.parallel import in_order
+from lenscheck.errors import CaseError
+from lenscheck.results import WHOLE_CASE, Result
+from lenscheck.results.query import ResultQuery
+from lenscheck.stores.bucket import CASES_PREFIX
+from lenscheck.stores.dynamodb.checkpoints import checkpoints_key
+from lenscheck.stores.dynamodb.items import result_of
+from lenscheck.stores.dynamodb.keys import case_key
+from lenscheck.stores.dynamodb.table import Item
+from lenscheck.stores.dynamodb.uploads import origin_of
+from lenscheck.stores.versions import Version, list_versions
+
+WORKERS = 8
+Key = tuple[str, str]
+
+
+@dataclass
+class Plan:
+    """What would be deleted, and what cannot be."""
+
+    versions: dict[str, list[Version]] = field(default_factory=dict)  # of the whole bucket, by key
+    cases: set[tuple[str, str]] = field(default_factory=set)  # each agent and id
+    results: list[Key] = field(default_factory=list)
+    linked_results: list[Key] = field(default_factory=list)  # they lack the metadata, and their source selects them
+    other_items: list[Key] = field(default_factory=list)  # checkpoints and labels
+    stored_cases: list[str] = field(default_factory=list)
+    images: list[str] = field(default_factory=list)
+    files: dict[str, list[CaseUpload]] = field(default_factory=lambda: defaultdict(list))
+    upload_ids: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))  # by the upload's origin
+    messages: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))  # ids, by the queue's URL
+    shared_images: int = 0
+    in_flight: int = 0
+    elsewhere: set[str] = field(default_factory=set)  # files and images in other buckets
+    unreadable: list[str] = field(default_factory=list)
+
+
+def make_plan(deployment: Deployment, query: ResultQuery) -> Plan:
+    return _Planner(deployment, query).run()
+
+
+class _Planner:
+    def __init__(self, deployment: Deployment, query: ResultQuery) -> None:
+        self._deployment = deployment
+        self._query = query
+        self._store = deployment.store
+        self._bucket = deployment.cases
+        self._root = f"s3://{deployment.bucket}/"
+        self._plan = Plan()
+        self._ids: set[str] = set()
+        self._sources: set[str] = set()  # of the selected stored cases
+        self._bad_rows: set[tuple[str, str, str, str]] = set()
+        self._own_images: set[str] = set()
+        self._others_images: set[str] = set()
+        self._judged_sources: set[str | None] = set()
+
+    def run(self) -> Plan:
+        for result in self._store.find(self._query):
+            self._ids.add(result.case_id)
+            self._sources.add(result.source or "")
+        self._sources = set(filter(self._bucket.is_case_uri, self._sources))
+        # Queues come before the bucket, so a case that moves from one to the other meanwhile is still seen.
+        pointers = self._read_queues()
+        self._plan.versions = list_versions(self._bucket)
+        self._read_uploads()
+        self._read_stored_cases()
+        for url, message_id, source in pointers:
+            if source in self._sources:
+                self._plan.messages[url].add(message_id)
+        self._read_table()
+        self._choose_images()
+        return self._plan
+
+    def _note(self, row: Row) -> None:
+        images = {f"s3://{image[5:]}" for image in row.images if image[:5].lower() == "s3://"}
+        (self._own_images if row.selected else self._others_images).update(images)
+        if row.selected:
+            self._ids.add(row.id)
+            self._plan.cases.add((row.agent, row.id))
+
+    def _read_queues(self) -> list[tuple[str, str, str]]:
+        """Returns the queue, the id and the stored case of each message that its own text does not select."""
+        deployment, others = self._deployment, []
+
+        def read(url: str, message_id: str, body: str) -> bool:
+            row = text_row(unwrap_sns(body), f"message {message_id}", self._bucket, self._query)
+            self._note(row)
+            if row.selected:
+                self._plan.messages[url].add(message_id)
+            else:
+                others.append((url, message_id, source_of(body, self._bucket)))
+            return False
+
+        sqs = deployment.client("sqs")
+        for url in (deployment.waiting_queue_url, deployment.queue_url, deployment.dead_letter_queue_url):
+            self._plan.in_flight += queue_depth(sqs, url)[1]
+            sweep(sqs, url, partial(read, url))
+        return others
+
+    def _objects(self, prefix: str) -> list[Version]:
+        listed = (versions for key, versions in self._plan.versions.items() if key.startswith(prefix))
+        return [one for versions in listed for one in versions if one.size is not None]
+
+    def _read_uploads(self) -> None:
+        plan = self._plan
+        files = [one for one in self._objects(INBOX) if is_case_file(one.key)]
+        for upload in in_order(partial(read_upload, self._bucket, query=self._query), files, WORKERS):
+            if upload.problem:
+                plan.unreadable.append(upload.uri)
+            for row in upload.rows.values():
+                self._note(row)
+                if row.selected and row.reason:
+                    self._bad_rows.add(_bad_row_key(row.source, row.agent, row.id, row.reason))
+                elif row.is_opaque:
+                    plan.unreadable.append(row.source)
+            if numbers := upload.selected:
+                plan.files[upload.version.key].append(upload)
+                plan.upload_ids[upload.origin] |= {upload.rows[number].id for number in numbers}
+
+    def _read_stored_cases(self) -> None:
+        def read(version: Version) -> tuple[str, Row]:
+            stored = self._bucket.s3.get_object(Bucket=self._bucket.bucket, Key=version.key, VersionId=version.id)
+            text = stored["Body"].read().decode(errors="replace")
+            return version.key, text_row(text, "the stored case", self._bucket, self._query)
+
+        plan = self._plan
+        for key, row in in_order(read, self._objects(CASES_PREFIX), WORKERS):
+            if row.selected or self._root + key in self._sources:
+                self._sources.add(self._root + key)
+                self._own_images |= row.images
+            elif row.is_opaque:
+                plan.unreadable.append(self._root + key)
+            if row.selected or self._root + key not in self._sources:
+                self._note(row)
+            if row.selected and (file := row.source.rpartition("#")[0]):
+                plan.upload_ids[origin_of(file)].add(row.id)
+                if file.startswith("s3://") and not file.startswith(self._root):
+                    plan.elsewhere.add(file)
+        plan.stored_cases = sorted({uri.removeprefix(self._root) for uri in self._sources} & plan.versions.keys())
+
+    def _is_linked(self, result: Result) -> bool:
+        source = result.source or ""
+        if source in self._sources:
+            return True
+        key = _bad_row_key(source, result.agent, result.case_id, result.reason)
+        return result.rubric == WHOLE_CASE and key in self._bad_rows
+
+    def _read_table(self) -> None:
+        plan = self._plan
+        errors = self._store.find(ResultQuery(rubric=WHOLE_CASE, errors=True))
+        self._ids |= {error.case_id for error in errors if self._is_linked(error)}
+        own_hashes: set[str | None] = set()
+        others_hashes: set[str | None] = set()
+        labels = []
+        for items in in_order(self._partition, map(case_key, self._ids), WORKERS):
+            for item in items:
+                key = item["pk"]["S"], item["sk"]["S"]
+                if "series" not in item:
+                    labels.append((key, item.get("case_hash", {}).get("S")))
+                elif (matches := self._query.matches(result := result_of(item))) or self._is_linked(result):
+                    (plan.results if matches else plan.linked_results).append(key)
+                    plan.cases.add((result.agent, result.case_id))
+                    own_hashes.add(result.case_hash)
+                    self._judged_sources.add(result.source)
+                else:
+                    others_hashes.add(result.case_hash)
+        own_hashes.update(in_order(self._hash_of_run, self._sources - self._judged_sources, WORKERS))
+        hashes = set(filter(None, own_hashes - others_hashes))
+        plan.other_items = [key for key, case_hash in labels if case_hash in hashes]
+        for items in in_order(self._partition, map(checkpoints_key, hashes), WORKERS):
+            plan.other_items += [(item["pk"]["S"], item["sk"]["S"]) for item in items]
+
+    def _partition(self, key: str) -> list[Item]:
+        return list(self._store.table.query("pk = :key", {":key": key}, ConsistentRead=True))
+
+    def _hash_of_run(self, source: str) -> str | None:
+        """A long run has checkpoints before it has a result to give its hash."""
+        with suppress(CaseError):
+            case = self._bucket.parse(self._bucket.read(source), "the stored case")
+            if isinstance(case, Case) and case.parts:
+                fetcher = self._store.fetcher_for(case)
+                return case.hash_with([sha256(fetcher.fetch(one).data).hexdigest() for one in case.sources])
+        return None
+
+    def _choose_images(self) -> None:
+        plan = self._plan
+        for uri in sorted(self._own_images):
+            key = uri.removeprefix(self._root)
+            if key == uri:
+                plan.elsewhere.add(uri)
+            elif uri in self._others_images:
+                plan.shared_images += key in plan.versions
+            # A case can name any object as its image, even someone else's cases.
+            elif key in plan.versions and not key.startswith(CASES_PREFIX) and not is_case_file(key):
+                plan.images.append(key)
+
+
+def _bad_row_key(source: str, agent: str, case_id: str, reason: str) -> tuple[str, str, str, str]:
+    """Leaves out the number of a JSON item with an id, because it changes when earlier items are forgotten."""
+    file = source.rpartition("#")[0]
+    place = file if file.lower().endswith(".json") else source
+    return place, agent, case_id, reason.removeprefix(place_of(source))

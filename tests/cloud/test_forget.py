@@ -1,0 +1,137 @@
+import json
+from contextlib import suppress
+
+import pytest
+
+from lenscheck.cloud.deployment import Deployment
+from lenscheck.cloud.forget import deletion
+from lenscheck.cloud.forget.plan import make_plan
+from lenscheck.results.query import ResultQuery
+from lenscheck.stores.dynamodb.checkpoints import TableCheckpoints
+from lenscheck.stores.dynamodb.items import to_dynamo
+from tests.cloud.holdings import holdings
+from tests.pipeline import png
+
+FORGET = ("forget", "--where", "tenant=SECRET", "--yes")
+
+
+def row(pipeline, tenant, id, **fields):
+    given = {"response": f"{tenant} total", "rubrics": ["faithfulness"], "metadata": {"tenant": tenant}}
+    return pipeline.case(id=id, **given | fields)
+
+
+def held(pipeline):
+    return holdings(pipeline.deployment)
+
+
+def keep_versions(pipeline):
+    pipeline.s3.put_bucket_versioning(Bucket=pipeline.bucket, VersioningConfiguration={"Status": "Enabled"})
+
+
+def fill(pipeline):
+    own = pipeline.put("images/SECRET.png", png("red"))
+    bad = {"id": "SECRET-bad", "tenant": "SECRET", "image": own}
+    rows = [row(pipeline, "SECRET", "same"), row(pipeline, "b", "same"), row(pipeline, "SECRET", "SECRET-2", image=own)]
+    pipeline.upload("inbox/mixed.jsonl", *rows, bad, {"id": "bad", "tenant": "b"})
+    pipeline.upload("inbox/SECRET.jsonl", row(pipeline, "SECRET", "3"))
+    pipeline.send({"tenant": "SECRET"})
+    pipeline.drain()
+    [result] = pipeline.results(case_id="SECRET-2")
+    TableCheckpoints(pipeline.store.table, result.case_hash).put("window", "SECRET notes")
+    label = {"pk": "case#SECRET-2", "sk": "label#1", "case_hash": result.case_hash}
+    pipeline.store.table.put(to_dynamo(label))
+    waiting = row(pipeline, "SECRET", "4", image=pipeline.put("images/SECRET-4.png", png("blue")))
+    pipeline.send(waiting, row(pipeline, "b", "4"), queue_url=pipeline.waiting_queue_url)
+    pointer = {"_case_uri": pipeline.deployment.cases.keep(json.dumps(row(pipeline, "SECRET", "5")))}
+    pipeline.send(pointer, queue_url=pipeline.dead_letter_queue_url)
+
+
+def check_only_the_other_tenant_is_left(pipeline):
+    assert [name for name, text in held(pipeline).items() if "SECRET" in name + text] == []
+    assert sorted((one.case_id, one.status) for one in pipeline.results()) == [("bad", "error"), ("same", "scored")]
+    assert [json.loads(body) for body in pipeline.take(pipeline.waiting_queue_url)] == [row(pipeline, "b", "4")]
+    assert pipeline.take(pipeline.dead_letter_queue_url) == []
+    lines = pipeline.s3.get_object(Bucket=pipeline.bucket, Key="inbox/mixed.jsonl")["Body"].read().decode().split("\n")
+    assert lines == ["", json.dumps(row(pipeline, "b", "same")), "", "", '{"id": "bad", "tenant": "b"}']
+    assert pipeline.s3.get_object(Bucket=pipeline.bucket, Key="images/page.png")["Body"].read() == png()
+
+
+def test_tenant_is_removed_everywhere_and_the_rewrite_is_not_judged(pipeline):
+    fill(pipeline)
+    before = held(pipeline)
+    shown = pipeline.cli(*FORGET[:-1])
+    assert all(words in shown.err for words in ("results: 5", "images: 2", "messages: 2", "Nothing was deleted"))
+    assert held(pipeline) == before
+
+    assert pipeline.cli(*FORGET).code == 0
+    pipeline.configure(model="us.amazon.nova-pro-v1:0")  # a new judge would pay for any row that came again
+    calls = len(pipeline.bedrock.calls)
+    pipeline.drain()
+
+    assert len(pipeline.bedrock.calls) == calls
+    check_only_the_other_tenant_is_left(pipeline)
+
+
+def test_interrupted_after_every_write_it_still_removes_everything_with_old_versions(pipeline, monkeypatch):
+    keep_versions(pipeline)
+    pipeline.put("images/SECRET.png", png("green"))
+    pipeline.s3.delete_object(Bucket=pipeline.bucket, Key="images/SECRET.png")
+    fill(pipeline)
+    monkeypatch.setattr(deletion, "_each", lambda delete, things: list(map(delete, things)))
+    deployment, writes = Deployment.local(pipeline.state), []
+
+    def allow_one_write(model, params, **_):
+        if model.name.startswith(("Delete", "Put")) and "forgotten#" not in str(params):
+            if writes:
+                raise KeyboardInterrupt
+            writes.append(model.name)
+
+    for service in ("s3", "sqs", "dynamodb"):
+        deployment.client(service).meta.events.register("before-parameter-build", allow_one_write)
+    for _ in range(40):
+        writes.clear()
+        with suppress(KeyboardInterrupt):
+            deletion.carry_out(make_plan(deployment, ResultQuery(where={"tenant": "SECRET"})), deployment)
+            break
+    pipeline.drain()
+    check_only_the_other_tenant_is_left(pipeline)
+
+
+@pytest.mark.parametrize("versioned", [False, True])
+def test_files_not_yet_ingested_give_only_the_other_rows_and_no_error(pipeline, versioned):
+    if versioned:
+        keep_versions(pipeline)
+    pipeline.upload("inbox/mixed.jsonl", row(pipeline, "SECRET", "1"), row(pipeline, "b", "2"))
+    pipeline.upload("inbox/own.jsonl", row(pipeline, "SECRET", "3"))
+    pipeline.cli(*FORGET)
+    pipeline.drain()
+    assert [(one.case_id, one.status) for one in pipeline.results()] == [("2", "scored")]
+
+
+def test_image_of_a_queued_case_is_kept_and_an_unfinished_run_loses_its_checkpoints(pipeline):
+    asked = [{"type": "text", "text": "SECRET"}, {"type": "image_url", "image_url": {"url": pipeline.image}}]
+    messages = [{"role": "user", "content": asked}, {"role": "assistant", "content": "Done."}]
+    text = json.dumps({"messages": messages, "tenant": "SECRET"})
+    cases = pipeline.deployment.cases
+    pipeline.send(text)
+    pipeline.drain()
+    for result in (summaries := list(pipeline.store.summaries(ResultQuery()))):
+        pipeline.store.table.delete(*result.key[:2])
+    TableCheckpoints(pipeline.store.table, summaries[0].result.case_hash).put("window", "SECRET notes")
+    assert cases.read(cases.uri_of(text))
+    pipeline.send(row(pipeline, "b", "queued"))
+
+    pipeline.cli(*FORGET)
+    pipeline.drain()
+
+    assert "SECRET" not in str(held(pipeline))
+    assert [(one.case_id, one.status) for one in pipeline.results()] == [("queued", "scored")]
+
+
+def test_id_that_two_agents_use_needs_the_agent(pipeline):
+    pipeline.send(row(pipeline, "a", "1", agent="one"), row(pipeline, "a", "1", agent="two"))
+    pipeline.drain()
+    assert pipeline.cli("forget", "--yes").code == 2
+    assert "--agent" in pipeline.cli("forget", "--case", "1", "--yes").err
+    assert pipeline.cli("forget", "--case", "1", "--agent", "one", "--yes").code == 0
+    assert [one.agent for one in pipeline.results()] == ["two"]
