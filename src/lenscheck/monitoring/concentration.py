@@ -13,6 +13,7 @@ from lenscheck.results.rates import Tally, wilson
 SHARE_OF_NEW_FAILURES = 0.7
 TIMES_THE_REST = 2
 CHANCE = 0.002  # of a difference that large in any of the slices, when they are all alike
+SURE_OF_MOST = 2.33  # standard errors; 99% on one side
 FEW_VERDICTS = 20
 MOST_NAMED = 3
 
@@ -74,6 +75,15 @@ def concentrations(now: Traffic, before: Traffic, dispersion: float = 1) -> list
     """Returns nothing unless the evidence is clear. Failures that come in bursts, by `dispersion`, prove less."""
     candidates = max(1, len(now.slices) + len(now.fields))
     needed = -NormalDist().inv_cdf(CHANCE / candidates) * math.sqrt(dispersion)
+
+    def holds_new_failures(own: Failures, earlier: Failures) -> bool:
+        if before.all.total < FEW_VERDICTS or now.all.rate <= before.all.rate:  # under a target or floor from the start
+            return _is_most(own.failed, now.all.failed, dispersion)
+        scale = now.all.total / before.all.total
+        added, all_added = own.failed - scale * earlier.failed, now.all.failed - scale * before.all.failed
+        rise = _excess(Failures(own.failed, now.all.total), Failures(earlier.failed, before.all.total))
+        return rise > needed and _is_most(added, all_added, dispersion)
+
     slices = []
     for label in now.slices:
         own, earlier = now.in_slice(label), before.in_slice(label)
@@ -81,27 +91,23 @@ def concentrations(now: Traffic, before: Traffic, dispersion: float = 1) -> list
         if label[0] == "version" and max(others.total, earlier.total) < FEW_VERDICTS:
             others = before.all.without(earlier)  # a release that replaced the last one as the drop began
         stands_out = own.rate >= TIMES_THE_REST * others.rate and _excess(own, others) > needed
-        if stands_out and _holds_new_failures(own.failed, earlier.failed, now.all, before.all, needed):
+        if stands_out and holds_new_failures(own, earlier):
             slices.append(Concentration(*label, own, others))
     slices.sort(key=lambda one: -_excess(one.own, one.others))
     fields = []
     for field in sorted(now.fields):
         own, earlier = now.in_field(field), before.in_field(field)
-        if _holds_new_failures(own.failed, earlier.failed, now.all, before.all, needed):
+        if holds_new_failures(own, earlier):
             fields.append(Concentration("field", field, own, earlier, is_field=True))
     # When many fields fail together, the fault is in none of them.
     return slices[:MOST_NAMED] + (fields if len(fields) <= MOST_NAMED else [])
 
 
-def _holds_new_failures(failed: float, failed_before: float, now: Failures, before: Failures, needed: float) -> bool:
-    """Whether a part's failures, as a share of all traffic, rose by most of what all failures rose."""
-    part, earlier = Failures(failed, now.total), Failures(failed_before, before.total)
-    if before.total < FEW_VERDICTS or now.rate <= before.rate:  # under a target or floor from the start
-        most = failed >= max(1, SHARE_OF_NEW_FAILURES * now.failed)
-        return most and wilson(round(failed), round(max(failed, now.failed)))[0] > 1 / 2
-    return part.rate - earlier.rate >= SHARE_OF_NEW_FAILURES * (now.rate - before.rate) and (
-        _excess(part, earlier) > needed
-    )
+def _is_most(part: float, whole: float, dispersion: float) -> bool:
+    """Whether `part` is most of `whole`, and of enough failures to be sure that it is over half."""
+    if part < max(1, SHARE_OF_NEW_FAILURES * whole):
+        return False
+    return wilson(round(part), round(max(part, whole)), SURE_OF_MOST * math.sqrt(dispersion))[0] > 1 / 2
 
 
 def _excess(one: Failures, other: Failures) -> float:
