@@ -112,6 +112,11 @@ class Worker:
         if spent:
             raise OverBudgetError("today's budget is spent")
 
+    def _check_budget_if_spent(self) -> None:
+        """Avoids fetching an image in vain. Each call checks again."""
+        if self._was_over_budget:
+            self._check_budget()
+
     def _set_aside(self, record: SQSRecord) -> None:
         """The monitor sends it to the case queue again, as a new message, while the budget allows."""
         self._env.sqs.send_message(QueueUrl=self._env.waiting_queue_url, MessageBody=record.body)
@@ -148,9 +153,9 @@ class Worker:
                 skip = Skip(f"left out by sampling, which takes {percent:g}% of cases")
                 self._evaluator.record_unjudged(case, recorder, skip, left_out=True)
                 return
-            if self._was_over_budget:
-                self._check_budget()  # avoids fetching the image; each call checks again
-            evaluation = self._evaluator.evaluate(case, recorder, partial(self._give_up, record, recorder))
+            evaluation = self._evaluator.evaluate(
+                case, recorder, partial(self._give_up, record, recorder), before_fetch=self._check_budget_if_spent
+            )
             recorder.clear_errors(case, evaluation.results)
             problem = evaluation.problem
             if not evaluation.finished and recorder.made_progress and _is_short_of_receives(record):

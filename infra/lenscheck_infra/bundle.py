@@ -22,6 +22,7 @@ BASE_FILES = (
     "lenscheck/cloud/**/*.py",
     "lenscheck/engine/**/*.py",
     "lenscheck/judges/*.py",
+    "lenscheck/judges/field_match/*.py",
     "lenscheck/media/**/*.py",
     "lenscheck/media/fonts/*",
     "lenscheck/monitoring/**/*.py",

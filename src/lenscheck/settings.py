@@ -21,6 +21,7 @@ from lenscheck.limits import MAX_RUBRICS_IN_CASE
 from lenscheck.providers.catalog import DEFAULT_MODEL, ModelEntry, Price
 from lenscheck.rubrics import (
     DEFAULT_NAMES,
+    FieldRules,
     Rubric,
     RubricChoice,
     RubricRegistry,
@@ -98,6 +99,7 @@ class Settings(Section):
     )
     other_rubrics: tuple[Rubric, ...] = ()
     models: dict[str, ModelEntry] = {}
+    field_match: FieldRules = FieldRules()
     images: ImageSettings = ImageSettings()
     alarms: AlarmSettings = AlarmSettings()
     sampling: SamplingSettings = SamplingSettings()
@@ -164,7 +166,12 @@ class Settings(Section):
 
     @property
     def rubric_registry(self) -> RubricRegistry:
-        return RubricRegistry(self.rubrics, self.other_rubrics, by_kind="rubrics" not in self.model_fields_set)
+        return RubricRegistry(
+            self.rubrics,
+            self.other_rubrics,
+            by_kind="rubrics" not in self.model_fields_set,
+            field_rules=self.field_match,
+        )
 
 
 def load_settings(path: Path | str | None = None, **overrides: Any) -> Settings:
@@ -196,7 +203,7 @@ def load_settings(path: Path | str | None = None, **overrides: Any) -> Settings:
     except ValidationError as error:
         fields = [*Settings.model_fields]
         for name, field in Settings.model_fields.items():
-            if isinstance(field.default, Section):
+            if isinstance(field.default, Section | FieldRules):
                 fields += [f"{name}.{inner}" for inner in type(field.default).model_fields]
         fields += [f"models.ID.{name}" for name in ModelEntry.model_fields]
         fields += [f"models.ID.price.{name}" for name in Price.model_fields]

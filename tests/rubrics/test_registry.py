@@ -12,6 +12,7 @@ def test_versions_in_stored_keys_never_change_unnoticed():
     assert {name: built_in(name).version for name in BUILT_IN_NAMES} == {
         "task_success": "4d8ceb125f40",
         "step_correctness": "e599c8ad71d1",
+        "field_match": "b351ded21e43",
         "overall_quality": "cc48f6de6c9c",
         "correctness": "42a10b005036",
         "faithfulness": "5e63902ffe17",

@@ -9,6 +9,7 @@ from pathlib import Path
 from lenscheck.cases import Case, as_text
 from lenscheck.cases.readers.sheet import GUARDED
 from lenscheck.errors import CaseError, LenscheckError, SetupError
+from lenscheck.judges.identity import FIELD_MATCH
 from lenscheck.results import Result
 from lenscheck.results.query import ResultQuery
 from lenscheck.results.spreadsheet import csv_line
@@ -62,7 +63,7 @@ def _shuffled_cases(summaries: Iterable[ResultSummary]) -> list[list[ResultKey]]
     """Groups scored results by case content, so that neither extra rubrics nor a reused id changes a case's chance."""
     cases: dict[str | None, list[ResultKey]] = {}
     for key, result in summaries:
-        if result.status == "scored":
+        if result.status == "scored" and result.model != FIELD_MATCH.model:  # it has no model to calibrate
             cases.setdefault(result.case_hash, []).append(key)
     return random.sample(list(cases.values()), len(cases))
 

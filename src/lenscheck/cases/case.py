@@ -218,6 +218,11 @@ class Case(BaseModel, frozen=True, extra="forbid"):
         """A result's `case_hash`."""
         return digest(self.text_hash, image_sha256s)
 
+    @property
+    def hash_without_images(self) -> str:
+        """The `case_hash` of a result for which no image was fetched, because its rubric needs none."""
+        return digest(self.text_hash, "without images")
+
     def to_row(self) -> dict[str, Any]:
         """The case in the form that a file or a message holds."""
         row = self.model_dump(exclude_defaults=True, exclude={"image"})

@@ -52,6 +52,7 @@ def run(
         return
     tallies: dict[str, Tally] = {}
     wrong: list[Result] = []
+    judges: dict[str, None] = {}
     done = repeats = 0
     fault = None
     with (
@@ -64,6 +65,8 @@ def run(
                 repeats += not results
                 for result in results:
                     tallies.setdefault(result.rubric, Tally()).add(result)
+                    if result.rubric_version:
+                        judges[result.model] = None
                     if as_json:
                         write_line(result.model_dump_json())
                     elif len(wrong) < SHOWN and (result.passed is False or result.status == "error"):
@@ -83,7 +86,8 @@ def run(
     spent = "at an unknown price" if runner.dollars_spent is None else f"for ${runner.dollars_spent:.4f}"
     repeated = f" {repeats:,} repeated an earlier case, and count once." if repeats else ""
     count = f"{done:,} of {len(cases):,}" if fault else f"{len(cases):,}"
-    console.print(f"Cases: {count}, judged by {settings.model} {spent}.{repeated}", soft_wrap=True)
+    judged_by = " and ".join(judges) or settings.model
+    console.print(f"Cases: {count}, judged by {judged_by} {spent}.{repeated}", soft_wrap=True)
     if fault:
         raise fault
 

@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 
 from lenscheck.cases import BadRow, Case
 from lenscheck.engine.runner import Runner
+from lenscheck.judges.identity import FIELD_MATCH
 from lenscheck.judges.spec import is_offline
 from lenscheck.results.usage import Usage
 from lenscheck.settings import Settings
@@ -28,6 +29,8 @@ class Estimate(BaseModel):
     def __str__(self) -> str:
         if is_offline(self.model):
             return f"The ocr judge is free. Cases: {self.cases:,}."
+        if self.model == FIELD_MATCH.model:
+            return f"field_match is free. Cases: {self.cases:,}."
         tokens = sum(count for _, count in self.usage)
         price = f"About ${self.cost_usd:,.{2 if self.cost_usd >= 1 else 4}f}" if self.cost_usd is not None else ""
         price = price or f"About {tokens:,} tokens, at an unknown price,"
@@ -39,6 +42,7 @@ class Estimate(BaseModel):
 def estimate_price(settings: Settings, cases: Iterable[Case | BadRow], **options: Any) -> Estimate:
     """`options` are the Runner's."""
     estimate = Estimate(model=settings.model)
+    judges: set[str] = set()
     with Runner(settings, estimate=True, **options) as runner:
         for results in runner.judge_all(cases):
             estimate.cases += bool(results)
@@ -47,11 +51,16 @@ def estimate_price(settings: Settings, cases: Iterable[Case | BadRow], **options
                     estimate.reasons.append(reason)
                 else:
                     estimate.more_reasons += 1
+            judges.update(result.model for result in results if result.rubric_version)
             for result in results:
+                if result.model == FIELD_MATCH.model:
+                    continue
                 estimate.cached += result.status == "scored"
                 estimate.errors += result.status == "error"
                 if result.status == "skipped":
                     estimate.verdicts += 1
                     estimate.usage += result.usage
         estimate.cost_usd = runner.dollars_spent if settings.judge.has_price else None
+    if judges == {FIELD_MATCH.model}:
+        estimate.model, estimate.cost_usd = FIELD_MATCH.model, 0.0
     return estimate

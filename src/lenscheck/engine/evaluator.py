@@ -8,7 +8,8 @@ from lenscheck.cases import Case
 from lenscheck.engine.plan import plan_case
 from lenscheck.engine.result_builder import ResultBuilder
 from lenscheck.errors import CaseError, LenscheckError, MissingImageError
-from lenscheck.judges.identity import RubricJudge
+from lenscheck.judges.field_match import match_fields
+from lenscheck.judges.identity import FIELD_MATCH, RubricJudge
 from lenscheck.judges.judge import Answer, Assignment, Failure, Judge, Skip
 from lenscheck.media import ImageFetcher
 from lenscheck.media.case_media import CaseMedia
@@ -36,14 +37,24 @@ class Evaluator:
     registry: RubricRegistry
     fetcher: ImageFetcher
 
-    def evaluate(self, case: Case, recorder: Recorder, give_up: GiveUp, *, more_to_come: bool = False) -> Evaluation:
+    def evaluate(
+        self,
+        case: Case,
+        recorder: Recorder,
+        give_up: GiveUp,
+        *,
+        more_to_come: bool = False,
+        before_fetch: Callable[[], None] = lambda: None,
+    ) -> Evaluation:
         """Fetches the images, claims the case, judges the rubrics that have no result yet, and records each."""
         builder = ResultBuilder(case, self.judge.identity)
-        rubrics, unusable = self._plan(builder, recorder)
-        results: dict[str, Result] = {}
+        planned, unusable = self._plan(builder, recorder)
+        results = {result.rubric: result for result in _record_field_matches(case, planned, recorder)}
+        rubrics = [rubric for rubric in planned if not rubric.field_match]
         problem = None
         try:
             if rubrics:
+                before_fetch()
                 media = CaseMedia(case, self.fetcher)
                 builder = replace(builder, media=media)
                 with closing(media), recorder.claim(case, media.case_hash) as earlier:
@@ -63,8 +74,8 @@ class Evaluator:
                     if rubric.name not in results:
                         results[rubric.name] = builder.from_error(rubric.name, error, rubric.version, advice)
                         recorder.record(case, results[rubric.name])
-        ordered = [results[rubric.name] for rubric in rubrics if rubric.name in results]
-        return Evaluation([*ordered, *unusable], problem, finished=len(ordered) == len(rubrics))
+        ordered = [results[rubric.name] for rubric in planned if rubric.name in results]
+        return Evaluation([*ordered, *unusable], problem, finished=len(ordered) == len(planned))
 
     def record_unjudged(
         self, case: Case, recorder: Recorder, outcome: Skip | Failure, *, left_out: bool = False
@@ -72,9 +83,11 @@ class Evaluator:
         """Gives every rubric the same outcome, without fetching or judging anything."""
         builder = ResultBuilder(case, self.judge.identity)
         rubrics, unusable = self._plan(builder, recorder)
-        results = [builder.from_answer(Answer(rubric, outcome), left_out=left_out) for rubric in rubrics]
-        for result in results:
-            recorder.record(case, result)
+        results = []
+        for rubric in rubrics:
+            builder = ResultBuilder(case, self.judge.identity.for_rubric(rubric))
+            results.append(builder.from_answer(Answer(rubric, outcome), left_out=left_out))
+            recorder.record(case, results[-1])
         return [*unusable, *results]
 
     def _plan(self, builder: ResultBuilder, recorder: Recorder) -> tuple[Sequence[Rubric], list[Result]]:
@@ -99,6 +112,17 @@ class Evaluator:
             for result in earlier
             if identity.applying(rubric.version).matches(RubricJudge.of(result)) and saw_the_same_pictures(result)
         }
+
+
+def _record_field_matches(case: Case, rubrics: Sequence[Rubric], recorder: Recorder) -> Iterator[Result]:
+    """These need no image, budget or claim: judging again is free, and a recorder keeps one result of each."""
+    for rubric in rubrics:
+        if rubric.field_match:
+            outcome = match_fields(case, rubric.field_match)
+            builder = ResultBuilder(case, FIELD_MATCH, case_hash=case.hash_without_images)
+            result = builder.from_answer(Answer(rubric, outcome, used_reference=not isinstance(outcome, Skip)))
+            recorder.record(case, result)
+            yield result
 
 
 def _is_permanent(error: LenscheckError) -> bool:

@@ -16,6 +16,7 @@ class ResultBuilder:
     case: Case
     identity: JudgeIdentity
     media: CaseMedia | None = None  # None until the case's files are fetched
+    case_hash: str | None = None  # for a rubric that needs no files
 
     def from_answer(self, answer: Answer, *, left_out: bool = False) -> Result:
         rubric, outcome = answer.rubric, answer.outcome
@@ -53,7 +54,7 @@ class ResultBuilder:
             version=self.case.version,
             source=self.case.source,
             metadata=self.case.metadata,
-            case_hash=self.media.case_hash if self.media else None,
+            case_hash=self.media.case_hash if self.media else self.case_hash,
             preparation=self.media.notes if self.media else (),
             rubric=rubric,
             reason=plain(reason),

@@ -27,7 +27,8 @@ def create_judge(spec: JudgeSpec, options: CallOptions, *, estimate: bool = Fals
 
     @cache
     def prompt_for(kind: str) -> Prompt:
-        fields = spec.rubrics.defaults_for(kind), spec.mode == "combined", kind
+        rubrics = tuple(rubric for rubric in spec.rubrics.defaults_for(kind) if not rubric.field_match)
+        fields = rubrics, spec.mode == "combined", kind
         return VariedPrompt(*fields, spec.variant) if spec.variant else Prompt(*fields)
 
     judge = ModelJudge(spec.identity, ModelCaller(spec.model, provider, spec.entry), prompt_for)

@@ -5,6 +5,7 @@ from typing import Self
 from pydantic import BaseModel
 
 from lenscheck.results import Result
+from lenscheck.rubrics import Rubric
 
 
 class JudgeIdentity(BaseModel, frozen=True):
@@ -27,8 +28,15 @@ class JudgeIdentity(BaseModel, frozen=True):
         unknown = {"judge_settings"} if None in (self.judge_settings, other.judge_settings) else set()
         return all(value == getattr(other, name) for name, value in self if name not in unknown)
 
+    def for_rubric(self, rubric: Rubric) -> "JudgeIdentity":
+        """The judge that takes this rubric: this one, unless the rubric needs no model."""
+        return FIELD_MATCH if rubric.field_match else self
+
     def applying(self, rubric_version: str | None) -> "RubricJudge":
         return RubricJudge(**dict(self) | {"rubric_version": rubric_version})
+
+
+FIELD_MATCH = JudgeIdentity(model="field_match", mode="independent", judge_settings="")
 
 
 class RubricJudge(JudgeIdentity, frozen=True):

@@ -27,11 +27,12 @@ def alarm_rules(settings: Settings) -> dict[str, AlarmRule]:
     alarms = settings.alarms
     return {
         name: AlarmRule(
-            judge=settings.judge.identity.applying(settings.rubric_registry.find(name).version),
+            judge=settings.judge.identity.for_rubric(rubric).applying(rubric.version),
             target=alarms.target,
             floor=alarms.floor,
         )
         for name in alarms.rubrics
+        for rubric in [settings.rubric_registry.find(name)]
     }
 
 

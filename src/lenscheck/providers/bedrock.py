@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Mapping
+from threading import Lock
 from typing import Any
 
 from botocore.exceptions import BotoCoreError, ClientError
@@ -31,11 +32,18 @@ class BedrockProvider:
         self._model = model
         self._entry = entry
         self._options = options
-        self._client = self._client_with(options.timeout_seconds)
+        self._client: Any = None
+        self._creating = Lock()
+
+    def _usual_client(self) -> Any:
+        """Made on the first call, so that rubrics which call no model need no AWS settings."""
+        with self._creating:
+            self._client = self._client or self._client_with(self._options.timeout_seconds)
+            return self._client
 
     def complete(self, request: Request) -> Completion:
         entry = self._entry
-        client = self._client_with(request.timeout_seconds) if request.timeout_seconds else self._client
+        client = self._client_with(request.timeout_seconds) if request.timeout_seconds else self._usual_client()
         while True:
             marked = judging.set(True)
             try:

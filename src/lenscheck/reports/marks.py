@@ -6,7 +6,7 @@ from functools import cached_property
 
 from lenscheck.cases.json_paths import Keys, keys_of
 from lenscheck.cases.json_spans import value_spans
-from lenscheck.judges.ocr.spelling import DATES, TIME
+from lenscheck.judges.spelling import DATES, TIME
 from lenscheck.results.finding import Finding
 from lenscheck.text.quotations import Span, find_claim, is_omission
 

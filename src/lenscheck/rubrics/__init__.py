@@ -1,3 +1,4 @@
+from lenscheck.rubrics.field_rules import FieldRules
 from lenscheck.rubrics.registry import (
     BUILT_IN_NAMES,
     DEFAULT_NAMES,
@@ -14,6 +15,7 @@ __all__ = [
     "BUILT_IN_NAMES",
     "DEFAULT_NAMES",
     "Example",
+    "FieldRules",
     "Rubric",
     "RubricChoice",
     "RubricRegistry",

@@ -11,6 +11,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from lenscheck.errors import CaseError, SetupError
+from lenscheck.rubrics.field_rules import FieldRules
 from lenscheck.rubrics.rubric import Example, Rubric
 from lenscheck.text.files import read_toml
 from lenscheck.text.messages import explain, nearest, quoted, suggestion
@@ -18,7 +19,7 @@ from lenscheck.text.messages import explain, nearest, quoted, suggestion
 DEFAULT_NAMES = ("overall_quality", "correctness", "faithfulness", "instruction_following")
 # For the kinds of case that have rubrics of their own, when the user has chosen none.
 DEFAULT_NAMES_BY_KIND = {"run": ("task_success", "step_correctness", "faithfulness")}
-BUILT_IN_NAMES = (*DEFAULT_NAMES, "task_success", "step_correctness")
+BUILT_IN_NAMES = (*DEFAULT_NAMES, "task_success", "step_correctness", "field_match")
 
 RubricChoice = str | Mapping[str, Any] | Rubric
 
@@ -43,7 +44,8 @@ def define(definition: Mapping[str, Any] | Rubric) -> Rubric:
     try:
         rubric = Rubric.model_validate(definition)
     except ValidationError as error:
-        known = [*Rubric.model_fields, *(f"examples.N.{name}" for name in Example.model_fields)]
+        known = [name for name in Rubric.model_fields if name != "field_match"]
+        known += [f"examples.N.{name}" for name in Example.model_fields]
         if written := name_of(definition):
             raise CaseError(f"rubric {quoted(written)}: {explain(error, known)}") from None
         raise CaseError(f"a rubric with no name: {explain(error, known)}") from None
@@ -64,12 +66,26 @@ def read_rubric(path: Path) -> Rubric:
 class RubricRegistry:
     """The rubrics that a case may name: those built in, and the user's own."""
 
-    def __init__(self, defaults: Iterable[Rubric], others: Iterable[Rubric] = (), *, by_kind: bool = False) -> None:
+    def __init__(
+        self,
+        defaults: Iterable[Rubric],
+        others: Iterable[Rubric] = (),
+        *,
+        by_kind: bool = False,
+        field_rules: FieldRules | None = None,
+    ) -> None:
         """With `by_kind`, the user did not choose the defaults, so a kind of case may have its own."""
-        self.defaults = tuple(defaults)
+        self._field_rules = field_rules
+        self.defaults = tuple(map(self._configured, defaults))
         self._by_kind = DEFAULT_NAMES_BY_KIND if by_kind else {}
         known = [*map(built_in, BUILT_IN_NAMES), *others, *self.defaults]
-        self._by_name = {usual_spelling(rubric.name): rubric for rubric in known}
+        self._by_name = {usual_spelling(rubric.name): self._configured(rubric) for rubric in known}
+
+    def _configured(self, rubric: Rubric) -> Rubric:
+        """The settings of `field_match` become part of the rubric, and so of its version."""
+        if self._field_rules and rubric == built_in("field_match"):
+            return rubric.model_copy(update={"field_match": self._field_rules})
+        return rubric
 
     def defaults_for(self, kind: str) -> tuple[Rubric, ...]:
         return tuple(map(self.find, self._by_kind.get(kind, ()))) or self.defaults
@@ -82,7 +98,7 @@ class RubricRegistry:
 
     def find(self, choice: RubricChoice) -> Rubric:
         if not isinstance(choice, str):
-            return define(choice)
+            return self._configured(define(choice))
         if rubric := self._by_name.get(usual_spelling(choice)):
             return rubric
         names = [rubric.name for rubric in self._by_name.values()]

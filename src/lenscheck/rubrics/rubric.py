@@ -2,11 +2,20 @@
 
 import unicodedata
 from enum import StrEnum
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, FiniteFloat, StringConstraints, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    FiniteFloat,
+    SerializerFunctionWrapHandler,
+    StringConstraints,
+    field_validator,
+    model_serializer,
+    model_validator,
+)
 
 from lenscheck.limits import MAX_RUBRIC_CHARACTERS
+from lenscheck.rubrics.field_rules import FieldRules
 from lenscheck.text.hashing import digest
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
@@ -44,6 +53,13 @@ class Rubric(BaseModel, frozen=True, extra="forbid"):
     use_reference: bool = True
     dimensions: tuple[Text, ...] = ()
     examples: tuple[Example, ...] = ()
+    # If set, code compares the response with the reference, and no model is asked.
+    field_match: FieldRules | None = None
+
+    @model_serializer(mode="wrap")
+    def _without_unused_rules(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """A model's rubric keeps its released form, which counts toward its length and toward a case's hash."""
+        return {name: value for name, value in serialize(self).items() if name != "field_match" or self.field_match}
 
     @field_validator("name")
     @classmethod
@@ -55,6 +71,8 @@ class Rubric(BaseModel, frozen=True, extra="forbid"):
 
     @model_validator(mode="after")
     def _ratings_are_on_the_scale(self) -> Self:
+        if self.field_match and self.scale is not Scale.FRACTION:
+            raise ValueError(f'"field_match" rates on the scale {Scale.FRACTION}; remove "scale"')
         for rating in (self.pass_mark, *(example.rating for example in self.examples)):
             if not self.scale.holds(rating):
                 raise ValueError(f'{rating:g} is not on the scale {self.scale}; change it, or set "scale"')

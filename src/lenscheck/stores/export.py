@@ -12,7 +12,7 @@ from lenscheck.errors import CaseError, LenscheckError, SetupError
 from lenscheck.media import ImageFile
 from lenscheck.media.formats import format_of
 from lenscheck.results import Result
-from lenscheck.stores.store import CaseSource
+from lenscheck.stores.store import CaseSource, has_only_own_images
 
 CASES_FILE = "cases.jsonl"
 
@@ -62,17 +62,15 @@ def export_cases(
 
 def with_saved_images(store: CaseSource, case: Case, result: Result, folder: Path) -> Case:
     """Saves the case's images under `folder`, and returns the case with their paths there."""
-    if result.case_hash is None:
-        # The judge may have refused these addresses, so the reader's machine must not fetch them either.
-        own_bucket = "/".join((result.source or "").split("/")[:3]) + "/"
-        if not all(source.startswith((own_bucket, "data:")) for source in case.images):
-            raise CaseError("the judge did not read its image, which is outside the stack's bucket")
+    unread = result.case_hash in (None, case.hash_without_images)
+    if unread and not has_only_own_images(case, result):
+        raise CaseError("the judge did not read its image, which is outside the stack's bucket")
     fetcher, sources = store.fetcher_for(case), case.sources
     paths, hashes = {}, {}
     for source in dict.fromkeys(sources):
         image = fetcher.fetch(source)
         paths[source], hashes[source] = _save(image, folder), image.sha256
-    if result.case_hash not in (None, case.hash_with([hashes[source] for source in sources])):
+    if not unread and result.case_hash != case.hash_with([hashes[source] for source in sources]):
         raise CaseError("its image has changed since it was judged")
     return case.with_images(paths.__getitem__)
 

@@ -34,6 +34,8 @@ class LocalCases:
         cases = self._candidates(result)
         if result.case_hash is None or all(_same_content(case, cases[0]) for case in cases[1:]):
             return cases[0]
+        if by_text := [case for case in cases if case.hash_without_images == result.case_hash]:
+            return by_text[0]
         return next((case for case in cases if self._may_have_hash(case, result.case_hash)), cases[0])
 
     def fetcher_for(self, case: Case) -> ImageFetcher:

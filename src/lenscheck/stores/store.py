@@ -21,6 +21,18 @@ class ResultSummary(NamedTuple):
     result: Result
 
 
+def has_only_own_images(case: Case, result: Result) -> bool:
+    """Whether the images are inline or kept with the case: in the stack's bucket, or on disk for a local case file.
+
+    Of the images that no judge read, only these may be fetched. A judge might have refused any other address.
+    """
+    source = result.source or ""
+    if not source.startswith("s3://"):
+        return bool(source) and not any("://" in image for image in case.images if not image.startswith("data:"))
+    own_bucket = "/".join(source.split("/")[:3]) + "/"
+    return all(image.startswith((own_bucket, "data:")) for image in case.images)
+
+
 class CaseSource(Protocol):
     """Finds the case that a result is about. Safe to call from several threads."""
 

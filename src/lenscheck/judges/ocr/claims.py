@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
 
-from lenscheck.judges.ocr.spelling import (
+from lenscheck.judges.spelling import (
     DATES,
     FIGURE,
     SPACED_FIGURE,

@@ -1,0 +1,40 @@
+"""The settings of `field_match`: which fields to leave out, and how far a number may be off."""
+
+import re
+from typing import Annotated
+
+from pydantic import AfterValidator, BaseModel, Field, field_validator
+
+_STEP = r'\[\]|\["(?:[^"\\]|\\.)*"\]'
+_KEY = r'[^.\[\]"*]++'
+_PATTERN = re.compile(rf"(?:{_STEP}|{_KEY})(?:{_STEP}|\.{_KEY})*")
+
+
+def _checked(path: str) -> str:
+    if not _PATTERN.fullmatch(path):
+        raise ValueError(f'"{path}" is not a path without indexes; write it like "total" or "lines[].unit"')
+    return path
+
+
+PathPattern = Annotated[str, AfterValidator(_checked)]
+
+
+class FieldRules(BaseModel, frozen=True, extra="forbid", str_strip_whitespace=True):
+    """A path also covers everything below it."""
+
+    ignore: tuple[PathPattern, ...] = ()
+    tolerance: dict[PathPattern, Annotated[float, Field(ge=0, allow_inf_nan=False)]] = {}
+
+    # Sorted, so that the order in which they are written does not change the rubric's version.
+    @field_validator("ignore")
+    @classmethod
+    def _sorted_paths(cls, paths: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(sorted(set(paths)))
+
+    @field_validator("tolerance")
+    @classmethod
+    def _sorted_tolerances(cls, tolerance: dict[str, float]) -> dict[str, float]:
+        return dict(sorted(tolerance.items()))
+
+    def __hash__(self) -> int:
+        return hash((self.ignore, *self.tolerance.items()))

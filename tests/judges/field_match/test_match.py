@@ -1,0 +1,194 @@
+import copy
+import json
+from datetime import date
+from itertools import permutations
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from lenscheck.cases import Case
+from lenscheck.cases.json_paths import leaves, path_of
+from lenscheck.judges.field_match import match_fields
+from lenscheck.judges.field_match.assignment import best_assignment
+from lenscheck.judges.judge import Skip
+from lenscheck.rubrics import FieldRules
+
+
+def match(response, reference, **rules):
+    case = Case(image="absent.png", instruction="Extract.", response=response, reference=reference)
+    return match_fields(case, FieldRules(**rules))
+
+
+def faults(*sides, **rules):
+    return {(one.path, one.claim, one.seen) for one in match(*sides, **rules).findings}
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        (1234.5, "1,234.50"),
+        ("1.234,50 €", "EUR 1 234.5"),
+        ("1'234.50", "CHF 1234.5"),
+        ("(12.00)", "12-"),
+        ("$5", 5),
+        ("2026-03-04", "4th March 2026"),
+        ("13/04/2026", "Apr 13, 2026"),
+        ("03/04/2026", "3/4/26"),
+        ("Straße  1", "STRASSE 1"),
+        (True, "true"),
+        (None, " "),
+    ],
+)
+def test_spellings_of_one_value_are_equal(one, other):
+    assert match({"a": one}, {"a": other}).rating == match({"a": other}, {"a": one}).rating == 1
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("03/04/2026", "2026-03-04"),
+        ("03/04/2026", "2026-04-03"),
+        ("03/04/2026", "04/03/2026"),
+        ("007", 7),
+        ("007", "07"),
+        ("1,234", "1.234"),
+        ("$5", "€5"),
+        ("INV 12", 12),
+        (-5, 5),
+        (True, 1),
+        ("O1", "01"),
+        ("12345678901234567890", "12345678901234567891"),
+    ],
+)
+def test_values_that_may_differ_are_not_guessed_equal(one, other):
+    assert match({"a": one}, {"a": other}).rating == match({"a": other}, {"a": one}).rating == 0
+
+
+def test_wrong_missing_and_extra_fields_are_findings_and_give_the_f1():
+    response = {"vat": 99.5, "tip": 1, "note": "x", "lines": [{"name": "b", "unit": 3}, {"name": "a", "unit": 1}]}
+    reference = {"vat": 19.5, "po": "007", "lines": [{"name": "a", "unit": 1}, {"name": "b", "unit": 2}]}
+    assert faults(response, reference) == {
+        ("vat", "99.5", "19.5"),
+        ("lines[0].unit", "3", "2"),
+        ("po", None, "007"),
+        ("tip", "1", None),
+        ("note", "x", None),
+    }
+    assert match(response, reference).rating == pytest.approx(2 / (7 / 3 + 6 / 3))
+
+
+def test_missing_item_is_numbered_after_the_last():
+    assert faults(["a", "b"], ["b", "a", "a"]) == {("[2]", None, "a")}
+
+
+def test_value_in_place_of_an_object_is_extra_and_its_fields_are_missing():
+    assert faults({"a": 1}, {"a": {"b": 1}}) == {("a", "1", None), ("a.b", None, "1")}
+
+
+def test_json_is_found_in_a_string_or_a_code_fence():
+    assert match('Here:\n```json\n{"a": 1}\n```', '{"a": "1.0"}').rating == 1
+
+
+def test_response_without_json_fails():
+    assert match("I cannot read it.", {"a": 1}).rating == 0
+
+
+@pytest.mark.parametrize(("reference", "reason"), [(None, "no reference"), ("It is 5.", "not a JSON")])
+def test_case_without_a_json_reference_is_skipped(reference, reason):
+    outcome = match({"a": 1}, reference)
+    assert isinstance(outcome, Skip)
+    assert reason in outcome.reason
+
+
+def test_ignored_path_covers_what_is_below_it():
+    response = {"meta": {"id": 1}, "lines": [{"note": "x", "unit": 1}]}
+    reference = {"meta": {"id": 2}, "lines": [{"unit": 2}]}
+    assert faults(response, reference, ignore=["meta", "lines[].note"]) == {("lines[0].unit", "1", "2")}
+
+
+def test_tolerance_includes_its_edge_and_holds_only_for_its_path():
+    response, reference = {"a": 1.01, "b": 1.02, "c": 1.01}, dict.fromkeys("abc", 1)
+    assert faults(response, reference, tolerance={"a": 0.01, "b": 0.01}) == {("b", "1.02", "1"), ("c", "1.01", "1")}
+
+
+def test_item_gives_up_its_twin_if_a_tolerance_then_matches_all():
+    assert match({"a": [1, 2]}, {"a": [2, 3]}, tolerance={"a": 1}).rating == 1
+
+
+def test_long_list_is_paired_when_every_item_differs():
+    reference = [{"sku": f"s{n}", "count": n % 3, "unit": n} for n in range(300)]
+    response = [item | {"unit": -1} for item in reversed(reference)]
+    assert faults(response, reference) == {(f"[{299 - n}].unit", "-1", str(n)) for n in range(300)}
+
+
+@given(st.lists(st.dictionaries(st.integers(0, 4), st.integers(1, 5)), max_size=5))
+def test_assignment_is_as_good_as_the_best_of_all(weights):
+    chosen = best_assignment(weights)
+    best = max(sum(row.get(at, 0) for row, at in zip(weights, order, strict=False)) for order in permutations(range(5)))
+    assert len(set(chosen.values())) == len(chosen)
+    assert sum(weights[row][column] for row, column in chosen.items()) == best
+
+
+WORDS = st.sampled_from(["Blue pen", "A4 paper", "Café crème", "007"])
+AMOUNTS = st.integers(-(10**8), 10**8).map(lambda cents: cents / 100)
+DAYS = st.dates(date(1990, 1, 1), date(2060, 1, 1)).map(str)
+LINE = st.fixed_dictionaries({"name": WORDS, "unit": AMOUNTS, "tags": st.lists(WORDS, max_size=2)})
+INVOICES = st.fixed_dictionaries({"day": DAYS, "total": AMOUNTS, "lines": st.lists(LINE, max_size=4)})
+RANDOM = st.randoms(use_true_random=True)  # hypothesis seeds it
+
+
+def reordered(value, random):
+    if isinstance(value, dict):
+        return {key: reordered(value[key], random) for key in random.sample(list(value), len(value))}
+    return [reordered(item, random) for item in random.sample(value, len(value))] if isinstance(value, list) else value
+
+
+def respelled(value, random, key=""):
+    if isinstance(value, dict):
+        return {key: respelled(item, random, key) for key, item in value.items()}
+    if isinstance(value, list):
+        return [respelled(item, random) for item in value]
+    if isinstance(value, float):
+        text = f"{value:,.2f}"
+        return random.choice([text, f"€{text}", text.translate(str.maketrans(",.", ".,")), text.replace(",", " ")])
+    if key == "day":
+        return date.fromisoformat(value).strftime(random.choice(["%d %B %Y", "%b %d, %Y", "%Y/%m/%d", "%d-%b-%y"]))
+    return random.choice([value.upper(), value.lower(), f" {value.replace(' ', '  ')}\n"])
+
+
+@given(INVOICES, RANDOM)
+def test_respelled_and_reordered_copy_matches(invoice, random):
+    verdict = match(json.dumps(reordered(respelled(invoice, random), random)), invoice)
+    assert (verdict.rating, verdict.findings) == (1, ())
+
+
+@given(INVOICES, INVOICES, RANDOM)
+def test_respelling_and_reordering_change_no_score(response, reference, random):
+    changed = [reordered(respelled(side, random), random) for side in (response, reference)]
+    assert match(*changed).rating == match(response, reference).rating
+
+
+@given(INVOICES, RANDOM)
+def test_each_planted_change_is_found_at_its_path(invoice, random):
+    for number, line in enumerate(invoice["lines"]):
+        # Three fields that stay, so that no other line can be a better match.
+        line |= {f"id{n}": f"line {number}" for n in range(3)} | {"tags": line["tags"][:1]}
+    response = reordered(copy.deepcopy(invoice), random)
+    places = [(keys, value) for keys, value in leaves(response) if not str(keys[-1]).startswith("id")]
+    planted = set()
+    for keys, value in random.sample(places, min(3, len(places))):
+        parent = response
+        for key in keys[:-1]:
+            parent = parent[key]
+        kind = random.choice(["wrong", "missing", "extra"]) if isinstance(parent, dict) else "wrong"
+        if kind == "missing":
+            del parent[keys[-1]]
+            planted.add((path_of(keys), None, str(value)))
+        elif kind == "wrong":
+            parent[keys[-1]] = "planted"
+            planted.add((path_of(keys), "planted", str(value)))
+        else:
+            parent["added"] = "planted"
+            planted.add((path_of((*keys[:-1], "added")), "planted", None))
+    assert faults(response, invoice) == planted
