@@ -3,13 +3,16 @@ from contextlib import suppress
 
 import pytest
 
+import lenscheck.capture
 from lenscheck.cloud.deployment import Deployment
-from lenscheck.cloud.forget import deletion
+from lenscheck.cloud.forget import deletion, messages
 from lenscheck.cloud.forget.plan import make_plan
 from lenscheck.results.query import ResultQuery
 from lenscheck.stores.dynamodb.checkpoints import TableCheckpoints
 from lenscheck.stores.dynamodb.items import to_dynamo
 from tests.cloud.holdings import holdings
+from tests.functions.test_long_runs import SMALL_WINDOWS, throttle_after
+from tests.judges.runs import run
 from tests.pipeline import png
 
 FORGET = ("forget", "--where", "tenant=SECRET", "--yes")
@@ -108,24 +111,39 @@ def test_files_not_yet_ingested_give_only_the_other_rows_and_no_error(pipeline, 
     assert [(one.case_id, one.status) for one in pipeline.results()] == [("2", "scored")]
 
 
-def test_image_of_a_queued_case_is_kept_and_an_unfinished_run_loses_its_checkpoints(pipeline):
-    asked = [{"type": "text", "text": "SECRET"}, {"type": "image_url", "image_url": {"url": pipeline.image}}]
-    messages = [{"role": "user", "content": asked}, {"role": "assistant", "content": "Done."}]
-    text = json.dumps({"messages": messages, "tenant": "SECRET"})
-    cases = pipeline.deployment.cases
-    pipeline.send(text)
-    pipeline.drain()
-    for result in (summaries := list(pipeline.store.summaries(ResultQuery()))):
-        pipeline.store.table.delete(*result.key[:2])
-    TableCheckpoints(pipeline.store.table, summaries[0].result.case_hash).put("window", "SECRET notes")
-    assert cases.read(cases.uri_of(text))
-    pipeline.send(row(pipeline, "b", "queued"))
+def test_captured_run_that_is_half_judged_goes_with_its_notes_but_not_a_queued_cases_image(pipeline):
+    pipeline.configure(**SMALL_WINDOWS)
+    throttle_after(pipeline, 1)
+    capture = lenscheck.capture.attach(None, f"s3://{pipeline.bucket}")
+    capture.record(run(3) | {"id": "SECRET", "tenant": "SECRET"})
+    assert capture.flush()
+    pipeline.ingest()
+    assert pipeline.judge()
+    before = held(pipeline)
+    assert any(name.startswith("checkpoint#") for name in before)
+    shared = next(name for name in before if name.startswith("images/") and "page.png" not in name)
+    pipeline.send(row(pipeline, "b", "queued", image=f"s3://{pipeline.bucket}/{shared.partition('?')[0]}"))
 
-    pipeline.cli(*FORGET)
-    pipeline.drain()
+    assert pipeline.cli(*FORGET).code == 0
 
+    left = [name for name in held(pipeline) if name.startswith(("checkpoint#", "cases/", "inbox/", "images/"))]
+    assert sorted(left) == sorted([shared, "images/page.png?null"])
     assert "SECRET" not in str(held(pipeline))
-    assert [(one.case_id, one.status) for one in pipeline.results()] == [("queued", "scored")]
+    assert [json.loads(body)["id"] for body in pipeline.take(pipeline.queue_url)] == ["queued"]
+
+
+def test_preview_names_an_old_version_that_takes_other_rows_with_it(pipeline):
+    keep_versions(pipeline)
+    uri = pipeline.upload("inbox/a.jsonl", row(pipeline, "SECRET", "1"), row(pipeline, "b", "2"))
+    pipeline.upload("inbox/a.jsonl", row(pipeline, "b", "3"))
+    assert f"with other cases' rows: {uri}" in pipeline.cli(*FORGET[:-1]).err
+
+
+def test_sweep_counts_what_it_did_not_reach_before_the_first_messages_came_back(pipeline, monkeypatch):
+    pipeline.send(*"abc")
+    first = pipeline.sqs.receive_message(QueueUrl=pipeline.queue_url, VisibilityTimeout=0)["Messages"]
+    monkeypatch.setattr(messages, "_receive", lambda *_: first)
+    assert messages.sweep(pipeline.sqs, pipeline.queue_url, lambda *_: False) == 2
 
 
 def test_id_that_two_agents_use_needs_the_agent(pipeline):

@@ -38,9 +38,14 @@ def forget(
         raise SetupError("no cases are selected; give --case ID or --where KEY=VALUE")
     query = options.result_query(agent=agent, case=case, where=where)
     deployment = Deployment.find(stack, local)
-    plan = make_plan(deployment, query)
-    if not where and len(agents := {name for name, _ in plan.cases}) > 1:
-        raise SetupError(f'several agents have a case "{case}" ({_some(agents)}); choose one with --agent NAME')
+
+    def checked_plan() -> "Plan":
+        plan = make_plan(deployment, query)
+        if not where and len(agents := {name for name, _ in plan.cases}) > 1:
+            raise SetupError(f'several agents have a case "{case}" ({_some(agents)}); choose one with --agent NAME')
+        return plan
+
+    plan = checked_plan()
     if not plan.cases:
         say("No cases match.")
         _show_what_stays(plan)
@@ -54,11 +59,11 @@ def forget(
         if not typer.confirm("Delete these permanently?", err=True):
             say("Nothing was deleted.")
             return
-        plan = make_plan(deployment, query)  # while the question waited, another case may have come to use an image
+        plan = checked_plan()  # while the question waited, another case may have come to use an image
     missed = carry_out(plan, deployment)
     say("Deleted.")
-    if missed or plan.in_flight:
-        say(f"Messages in flight, and so not checked: {missed + plan.in_flight:,}. Run this again when they are done.")
+    if missed or plan.unread_messages:
+        say("Some queued messages were not reached. Run this again when they are done.")
 
 
 def _show(plan: "Plan") -> None:
@@ -77,6 +82,8 @@ def _show(plan: "Plan") -> None:
     }
     for name, count in counts.items():
         say(f"  {name}: {count:,}")
+    if mixed := {one.uri for one in uploads if not one.version.is_current and len(one.selected) < len(one.rows)}:
+        say(f"S3 cannot edit an old version, so those of these files go whole, with other cases' rows: {_some(mixed)}")
 
 
 def _show_what_stays(plan: "Plan") -> None:
@@ -86,6 +93,8 @@ def _show_what_stays(plan: "Plan") -> None:
         say(f"Kept because they are in other buckets: {_some(plan.elsewhere)}")
     if plan.unreadable:
         say(f"Kept because they cannot be read, so check whose they are: {_some(set(plan.unreadable))}")
+    if plan.unread_messages:
+        say(f"Queued messages that are in flight or were not reached, so not checked: {plan.unread_messages:,}")
     say(OUT_OF_REACH)
 
 

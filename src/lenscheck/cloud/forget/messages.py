@@ -11,19 +11,25 @@ if TYPE_CHECKING:
 HIDDEN_SECONDS = 300
 
 
-def sweep(sqs: "SQSClient", queue_url: str, should_delete: Callable[[str, str], bool]) -> None:
-    """Passes each message's id and body once. SQS cannot list messages, so each stays hidden until all are seen."""
+def sweep(sqs: "SQSClient", queue_url: str, should_delete: Callable[[str, str], bool]) -> int:
+    """Passes each message's id and body once, and returns about how many it could not reach.
+
+    SQS cannot list messages, so each stays hidden until all are seen.
+    """
+    waiting, in_flight = queue_depth(sqs, queue_url)
     held: dict[str, str] = {}
     try:
         while messages := _receive(sqs, queue_url):
             new = [one for one in messages if one["MessageId"] not in held]
             held |= {one["MessageId"]: one["ReceiptHandle"] for one in messages}
+            waiting -= len(new)
             for one in new:
                 if should_delete(one["MessageId"], one["Body"]):
                     sqs.delete_message(QueueUrl=queue_url, ReceiptHandle=one["ReceiptHandle"])
                     del held[one["MessageId"]]
             if not new:  # the first ones have come round again
-                break
+                return in_flight + max(0, waiting)
+        return in_flight
     finally:
         entries: list[Any] = [
             {"Id": str(number), "ReceiptHandle": handle, "VisibilityTimeout": 0}

@@ -12,9 +12,8 @@ from lenscheck.cloud.forget.files import CaseUpload, read_upload
 from lenscheck.cloud.forget.messages import sweep
 from lenscheck.cloud.forget.rows import Row, text_row
 from lenscheck.cloud.messages import source_of, unwrap_sns
-from lenscheck.cloud.queues import queue_depth
 from lenscheck.engine.parallel import in_order
-from lenscheck.errors import CaseError
+from lenscheck.errors import CaseError, SetupError
 from lenscheck.results import WHOLE_CASE, Result
 from lenscheck.results.query import ResultQuery
 from lenscheck.stores.bucket import CASES_PREFIX
@@ -44,7 +43,7 @@ class Plan:
     upload_ids: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))  # by the upload's origin
     messages: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))  # ids, by the queue's URL
     shared_images: int = 0
-    in_flight: int = 0
+    unread_messages: int = 0
     elsewhere: set[str] = field(default_factory=set)  # files and images in other buckets
     unreadable: list[str] = field(default_factory=list)
 
@@ -66,7 +65,7 @@ class _Planner:
         self._bad_rows: set[tuple[str, str, str, str]] = set()
         self._own_images: set[str] = set()
         self._others_images: set[str] = set()
-        self._judged_sources: set[str | None] = set()
+        self._hashed_sources: set[str | None] = set()
 
     def run(self) -> Plan:
         for result in self._store.find(self._query):
@@ -107,8 +106,7 @@ class _Planner:
 
         sqs = deployment.client("sqs")
         for url in (deployment.waiting_queue_url, deployment.queue_url, deployment.dead_letter_queue_url):
-            self._plan.in_flight += queue_depth(sqs, url)[1]
-            sweep(sqs, url, partial(read, url))
+            self._plan.unread_messages += sweep(sqs, url, partial(read, url))
         return others
 
     def _objects(self, prefix: str) -> list[Version]:
@@ -175,10 +173,11 @@ class _Planner:
                     (plan.results if matches else plan.linked_results).append(key)
                     plan.cases.add((result.agent, result.case_id))
                     own_hashes.add(result.case_hash)
-                    self._judged_sources.add(result.source)
+                    if result.case_hash:
+                        self._hashed_sources.add(result.source)
                 else:
                     others_hashes.add(result.case_hash)
-        own_hashes.update(in_order(self._hash_of_run, self._sources - self._judged_sources, WORKERS))
+        own_hashes.update(in_order(self._hash_of_run, self._sources - self._hashed_sources, WORKERS))
         hashes = set(filter(None, own_hashes - others_hashes))
         plan.other_items = [key for key, case_hash in labels if case_hash in hashes]
         for items in in_order(self._partition, map(checkpoints_key, hashes), WORKERS):
@@ -189,7 +188,7 @@ class _Planner:
 
     def _hash_of_run(self, source: str) -> str | None:
         """A long run has checkpoints before it has a result to give its hash."""
-        with suppress(CaseError):
+        with suppress(CaseError, SetupError):  # an image that is gone or closed to us must not stop the rest
             case = self._bucket.parse(self._bucket.read(source), "the stored case")
             if isinstance(case, Case) and case.parts:
                 fetcher = self._store.fetcher_for(case)
