@@ -6,6 +6,7 @@ from lenscheck import Case, evaluate
 from lenscheck.judges.findings import checked
 from lenscheck.judges.judge import Verdict
 from lenscheck.results.finding import Finding
+from lenscheck.results.result import MAX_FINDING_CHARACTERS
 from tests.judges.asking import case, verdict
 from tests.standin.server import Reply
 
@@ -30,7 +31,7 @@ INVOICE = {"vat": 99.5, "lines": [{"unit": 99.5}, {"unit": 1200, "note": "two re
         ("lines[9]", None, None),
         ("buyer.name", None, None),
         ("vat.rate", None, None),
-        ("$", None, None),
+        *((path, None, None) for path in ("$", "N/A", "(root)", "response", "-", "the total is missing")),
     ],
 )
 def test_path_is_checked_against_the_response(path, claim, stored):
@@ -48,3 +49,16 @@ def test_failed_verdict_stores_its_findings_from_one_call(bedrock, response, pat
     (result,) = evaluate(case(response=response), rubrics=["faithfulness"])
     assert (result.findings, result.issues) == ((Finding(path=path, claim="99.5", seen="9.95"),), ("99.5",))
     assert len(bedrock.calls) == 1
+
+
+def test_passing_verdict_has_no_findings(bedrock):
+    bedrock.script = lambda call: Reply.answer(verdict(rating=1, issues=[{"path": "vat", "claim": "99.5"}]))
+    (result,) = evaluate(case(response=INVOICE), rubrics=["faithfulness"])
+    assert (result.passed, result.findings) == (True, ())
+
+
+def test_path_too_long_to_store_is_left_out(bedrock):
+    key = "k" * (MAX_FINDING_CHARACTERS + 1)
+    bedrock.script = lambda call: Reply.answer(verdict(rating=0, issues=[{"path": key, "claim": "7"}]))
+    (result,) = evaluate(case(response={key: 7}), rubrics=["faithfulness"])
+    assert result.findings == (Finding(claim="7"),)

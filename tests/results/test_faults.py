@@ -4,7 +4,7 @@ import pytest
 
 from lenscheck.reports.terminal import reason_text
 from lenscheck.results.faults import fault_lines
-from lenscheck.results.finding import Finding
+from lenscheck.results.finding import NOT_SEEN, Finding
 from lenscheck.results.spreadsheet import csv_line
 from tests.reports.judged import result
 
@@ -16,6 +16,7 @@ WRONG = Finding(step=2, claim="Added green", seen="Blue is first")
     [
         ([WRONG], ["Added green", "Other"], ["step 2: Added green (seen: Blue is first)", "Other"]),
         ([Finding(path="total", seen="9")], ["9"], ["total: seen: 9"]),
+        ([Finding(path="total", claim="9", seen=NOT_SEEN)], ["9"], ["total: 9"]),
         ([Finding(step=3, claim="Why")], ["Why"], ["step 3: Why"]),
         ([Finding(claim="Why")], ["Why"], []),
         ([], ["Why", "84.20"], ["84.20"]),

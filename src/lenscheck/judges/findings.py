@@ -14,6 +14,7 @@ from lenscheck.results.result import MAX_ISSUES
 from lenscheck.text.quotations import find_quote, is_omission, possible_quotes
 
 _NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,2}(?:,\d{3})+|[1-9]\d*)(?:\.\d+)?")
+_NO_NAME = re.compile(r"[\W_]*(?:unknown|root|response|json)?[\W_]*", re.IGNORECASE)
 _KEY_AND_VALUE = re.compile(r"""\{?\s*["']?([^"':=]++)["']?\s*[:=](.+?)[,}]?""", re.DOTALL)
 
 
@@ -93,9 +94,15 @@ class _Fields:
                 return (), False
             keys = (*keys, key)
             if not exists:
-                return (keys if depth == len(written) else ()), False
+                return (keys if depth == len(written) and _could_be_in(value, name) else ()), False
             value = value[key]
         return keys, True
+
+
+def _could_be_in(parent: Any, name: str) -> bool:
+    """Whether a name could be that of a missing field, and is not a judge's placeholder or description."""
+    is_spaced_alike = " " not in name or not parent or any(" " in key for key in parent)
+    return is_spaced_alike and not is_omission(name) and not _NO_NAME.fullmatch(name)
 
 
 def _readings(path: str) -> list[Keys]:

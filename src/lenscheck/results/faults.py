@@ -1,6 +1,6 @@
 """What a result says is wrong, for people to read: its findings and its issues, with nothing said twice."""
 
-from lenscheck.results.finding import Finding
+from lenscheck.results.finding import NOT_SEEN, Finding
 from lenscheck.results.result import Result
 
 
@@ -19,6 +19,8 @@ def fault_lines(result: Result) -> list[str]:
 def _line(fault: Finding) -> str:
     place = ", ".join(filter(None, [f"step {fault.step}" if fault.step else None, fault.path]))
     seen = fault.seen and (f"(seen: {fault.seen})" if fault.claim else f"seen: {fault.seen}")
+    if fault.seen == NOT_SEEN:  # the reason says so
+        seen = None
     return ": ".join(filter(None, [place, " ".join(filter(None, [fault.claim, seen]))]))
 
 

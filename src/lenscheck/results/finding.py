@@ -2,6 +2,8 @@
 
 from pydantic import BaseModel
 
+NOT_SEEN = "not in the image"  # for a judge that cannot tell what the image shows instead
+
 
 class Finding(BaseModel, frozen=True):
     """`path` is a place in a JSON response, such as "lines[0].unit", and `step` is a step of a run.

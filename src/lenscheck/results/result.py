@@ -72,6 +72,8 @@ class Result(BaseModel, frozen=True):
         return tuple(
             one.model_copy(
                 update={name: clipped(text, MAX_FINDING_CHARACTERS) for name, text in one if isinstance(text, str)}
+                # A path that is cut short names no place.
+                | ({"path": None} if len(one.path or "") > MAX_FINDING_CHARACTERS else {})
             )
             for one in findings[:MAX_ISSUES]
         )

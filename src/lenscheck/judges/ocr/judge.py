@@ -12,13 +12,12 @@ from lenscheck.judges.judge import ESTIMATED, Answer, Answers, Assignment, Outco
 from lenscheck.judges.ocr.claims import Claim, claims_in, stated_in
 from lenscheck.judges.ocr.reader import read_text
 from lenscheck.media import ImageLimits, Picture
-from lenscheck.results.finding import Finding
+from lenscheck.results.finding import NOT_SEEN, Finding
 from lenscheck.results.result import MAX_ISSUES
 from lenscheck.rubrics import Rubric
 
 MOST_QUOTED = 20
 LONGEST_QUOTE = 60
-NOT_SEEN = "not in the image"  # OCR cannot tell which printed figure was meant
 
 
 class OcrJudge:

@@ -65,7 +65,7 @@ function thumbnails(title, caption, pictures, note, setSource = (image, url) => 
 function faultText({ path, claim, seen }) {
   return [
     path && element("code", {}, `${path}: `),
-    claim,
+    claim ?? (path && element("small", {}, "(missing)")),
     seen && element("span", { className: "seen" }, element("b", {}, "Seen: "), seen),
   ];
 }
