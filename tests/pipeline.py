@@ -154,6 +154,9 @@ class Pipeline:
         self.image = self.put("images/page.png", png())
 
         shared = ("bucket", "table", "queue_url", "dead_letter_queue_url", "waiting_queue_url", "topic_arn")
+        shared += ("event_bus", "unsent_events_queue_url")
+        self.event_bus = "default"
+        self.unsent_events_queue_url = self.sqs.create_queue(QueueName=f"{name}-unsent")["QueueUrl"]
         told = {key: getattr(self, key) for key in shared}
         self._outputs = told | {"name": "Test", "endpoint": moto_url(), "region": "us-east-1"}
         self._outputs |= {key: getattr(self, key) for key in ("intake_queue_url", "intake_dead_letter_queue_url")}

@@ -28,6 +28,8 @@ class Environment(BaseSettings):
     dead_letter_queue_url: str
     waiting_queue_url: str
     topic_arn: str
+    event_bus: str = ""  # only the publisher is told these two
+    unsent_events_queue_url: str = ""
     stack: str | None = None
     monitor_lag_seconds: float = 30
     settings_file: Path = Path(__file__).with_name("settings.json")
@@ -54,6 +56,11 @@ class Environment(BaseSettings):
     @cached_property
     def sqs(self) -> Any:
         return new_client("sqs")
+
+    @cached_property
+    def events(self) -> Any:
+        # Gives up soon, to leave time to set the events aside.
+        return new_client("events", attempts=2, read_timeout=5)
 
     @cached_property
     def sns(self) -> Any:

@@ -14,7 +14,7 @@ from lenscheck.cases import BadRow, Case, CaseFile, is_case_file, parse_json
 from lenscheck.cases.download import copy_object
 from lenscheck.cases.files import FORMATS
 from lenscheck.cases.readers import READERS, TABLE_READERS
-from lenscheck.cloud.deployment import INBOX, ORIGIN
+from lenscheck.cloud.deployment import BACKFILL_MARK, INBOX, ORIGIN
 from lenscheck.cloud.inline_media import with_media_stored
 from lenscheck.cloud.messages import message_for, unwrap_sns
 from lenscheck.cloud.queues import batches, send_batch
@@ -42,6 +42,14 @@ class UploadedFile:
     @property
     def uri(self) -> str:
         return f"s3://{self.bucket}/{self.key}"
+
+
+@dataclass
+class _Reading:
+    """One reading of a file. Its download fills this in from the object's metadata, before the first row."""
+
+    errors: UploadErrors
+    backfill: bool = False
 
 
 def uploaded_files(body: str) -> list[UploadedFile]:
@@ -89,33 +97,39 @@ def ingest(file: UploadedFile, env: Environment) -> None:
         file = remaining
     new_errors: list[str] = []
     errors = UploadErrors(env.writer.table, file.uri, env.writer.retention_days)
+    reading = _Reading(errors)
+
+    def message(text: str) -> str:
+        return message_for(text, env.cases, backfill=reading.backfill)
 
     def serialised(case: Case | BadRow) -> str | BadRow:
         """Many cases wait for a worker at once, so they wait as text, and a large one as a pointer."""
         if isinstance(case, BadRow):
             return case
-        text = case_text(with_media_stored(case, env.cases.s3, env.bucket))
-        return text if len(text) <= LARGEST_WAITING_CHARACTERS else message_for(text, env.cases)
+        text = case_text(with_media_stored(case, env.cases.s3, env.bucket), backfill=reading.backfill)
+        return text if len(text) <= LARGEST_WAITING_CHARACTERS else message(text)
 
     def body_for(case: str | BadRow) -> str | None:
         if isinstance(case, str):
-            return message_for(case, env.cases)
-        if env.writer.write(bad_row_result(case, env.settings.model), row_address(case)):
+            return message(case)
+        result = bad_row_result(case, env.settings.model).model_copy(update={"backfill": reading.backfill})
+        if env.writer.write(result, row_address(case)):
             new_errors.append(case.source)
         return None
 
     def send(batch: list[str]) -> int:
-        send_batch(env.sqs, env.queue_url, batch)
+        # The monitor lets waiting cases in a few at a time, so a backfill does not hold up live traffic.
+        send_batch(env.sqs, env.waiting_queue_url if reading.backfill else env.queue_url, batch)
         return len(batch)
 
     try:
-        rows = map(errors.note, _rows(file, env, errors))
+        rows = map(errors.note, _rows(file, env, reading))
         bodies = filter(None, in_order(body_for, map(serialised, rows), WORKERS))
         cases = sum(in_order(send, batches(bodies), WORKERS))
         errors.replace_earlier(lambda delete, fixed: in_order(delete, fixed, WORKERS))
     finally:
         # Even on failure, because the retry finds these errors stored and does not count them.
-        if new_errors:
+        if new_errors and not reading.backfill:
             emit(env.deployment, {"Results": len(new_errors), "Errors": len(new_errors)})
     logger.info("file ingested", extra={"file": file.uri, "cases": cases, "new_errors": len(new_errors)})
 
@@ -136,12 +150,12 @@ def _left_by_forget(file: UploadedFile, env: Environment) -> UploadedFile | None
     return None
 
 
-def _rows(file: UploadedFile, env: Environment, errors: UploadErrors) -> Iterator[Case | BadRow]:
+def _rows(file: UploadedFile, env: Environment, reading: _Reading) -> Iterator[Case | BadRow]:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "cases")
         try:
             _check_format(file)
-            _download(file, path, env, errors)
+            _download(file, path, env, reading)
             cases = CaseFile(path, file.uri)
         except CaseError as error:
             yield BadRow(str(error), source=file.uri, id=file.key)
@@ -158,11 +172,13 @@ def _check_format(file: UploadedFile) -> None:
     raise CaseError(f"{file.uri}: an uploaded {suffix} file is not read; {remedy}")
 
 
-def _download(file: UploadedFile, path: Path, env: Environment, errors: UploadErrors) -> None:
+def _download(file: UploadedFile, path: Path, env: Environment, reading: _Reading) -> None:
+    errors = reading.errors
     version: dict[str, Any] = {"VersionId": file.version} if file.version not in (None, "null") else {}
     try:
         stored = copy_object(env.cases.s3, path, Bucket=file.bucket, Key=file.key, **version)
         errors.origin, errors.uploaded_at = stored["Metadata"].get(ORIGIN, errors.origin), stored["LastModified"]
+        reading.backfill = stored["Metadata"].get(BACKFILL_MARK) == "true"
     except CaseError as error:
         raise CaseError(f"{file.uri}: {error}") from None
     except ClientError as error:

@@ -9,7 +9,7 @@ from aws_lambda_powertools.utilities.batch.types import PartialItemFailureRespon
 from aws_lambda_powertools.utilities.data_classes.sqs_event import SQSEvent, SQSRecord
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
-from lenscheck.cloud.messages import stored_size
+from lenscheck.cloud.messages import is_backfill, stored_size
 from lenscheck.media.decoder import DECODER
 from lenscheck.monitoring.metrics import AgentSlots, emit, emit_results
 from lenscheck.results.usage import Usage
@@ -57,7 +57,8 @@ def handler(event: dict[str, Any], context: LambdaContext) -> PartialItemFailure
     worker.deadline = time.time() + context.get_remaining_time_in_millis() / 1000
     records = list(SQSEvent(event).records)
     # Before the work, so that a batch that crashes or times out still counts toward the backlog alarm.
-    emit(env.deployment, {"WaitSeconds": max(map(seconds_waited, records), default=0)})
+    waits = [seconds_waited(record) for record in records if not is_backfill(record.body)]
+    emit(env.deployment, {"WaitSeconds": max(waits, default=0)})
     closing_time = worker.deadline - _CLOSING_SECONDS
     admission = Admission(closing_time)
 

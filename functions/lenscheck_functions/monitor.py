@@ -35,7 +35,7 @@ def _release_waiting_cases(env: Environment, stop_at: float) -> None:
 def handler(event: dict[str, Any], context: LambdaContext) -> dict[str, int]:
     env = environment()
     monitor = Monitor(
-        DynamoDBStore(env.deployment, env.writer.table, lambda: env.cases),
+        DynamoDBStore(env.deployment, env.writer.table, lambda: env.cases, backfill=False),
         alarm_rules(env.settings),
         lambda notice: env.sns.publish(TopicArn=env.topic_arn, Subject=notice.subject, Message=notice.message),
         env.stack,

@@ -132,20 +132,27 @@ class Worker:
             return
         delivery = read_message(record.body, f"message {record.message_id}", _sent_at(record), self._env.cases)
         if isinstance(delivery.case, BadRow):
-            self._record_bad_row(delivery.case, delivery.text, handled)
+            self._record_bad_row(delivery.case, delivery, handled)
         else:
             self._judge(delivery.case, delivery, record, handled)
 
-    def _record_bad_row(self, row: BadRow, text: str, handled: Handled) -> None:
-        result = bad_row_result(row, self._env.settings.model).model_copy(update={"source": self._env.cases.keep(text)})
-        if self._env.writer.write(result, digest(text)):
+    def _record_bad_row(self, row: BadRow, delivery: Delivery, handled: Handled) -> None:
+        stored = {"source": self._env.cases.keep(delivery.text), "backfill": delivery.backfill}
+        result = bad_row_result(row, self._env.settings.model).model_copy(update=stored)
+        if self._env.writer.write(result, digest(delivery.text)):
             handled.written.append(result)
 
     def _judge(self, case: Case, delivery: Delivery, record: SQSRecord, handled: Handled) -> None:
         env = self._env
         budgeted = env.settings.budget.daily_usd is not None
         recorder = TableRecorder(
-            env.writer, env.cases, delivery.text, self.deadline, delivery.retry_before, budgeted=budgeted
+            env.writer,
+            env.cases,
+            delivery.text,
+            self.deadline,
+            delivery.retry_before,
+            budgeted=budgeted,
+            backfill=delivery.backfill,
         )
         try:
             if not is_sampled(case, env.settings.sampling):

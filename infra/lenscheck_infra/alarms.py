@@ -39,6 +39,7 @@ class Alarms(Construct):
         intake: WorkQueue,
         cases: WorkQueue,
         waiting: sqs.Queue,
+        unsent_events: sqs.Queue,
     ) -> None:
         super().__init__(scope, id)
         self._deployment = deployment
@@ -83,6 +84,12 @@ class Alarms(Construct):
             intake.dead_letters.metric_approximate_number_of_messages_visible(),
         )
         self._alarm(
+            "unsent-events",
+            "Events could not be sent to EventBridge, and are kept for 14 days. "
+            f"The publisher's log names the call that failed. Send them again: lenscheck redrive {stack}",
+            unsent_events.metric_approximate_number_of_messages_visible(),
+        )
+        self._alarm(
             "backlog",
             "Cases are waiting too long to be judged. Raise stack.max_concurrency, or the model's Bedrock quota.",
             # Not SQS's own age, which leaves out messages received three times, as throttled ones soon are.
@@ -117,13 +124,13 @@ class Alarms(Construct):
                 self._metric("OverBudget", "Maximum", minutes=1),
                 missing=TreatMissingData.IGNORE,
             ).add_ok_action(self._notify)
-            self._alarm(
-                "waiting-too-long",
-                "A case has waited 7 days for room in the budget, and is lost at 14. "
-                "Raise budget.daily_usd or lower sampling.rate, and deploy again.",
-                waiting.metric_approximate_age_of_oldest_message(),
-                threshold=Duration.days(7).to_seconds(),
-            )
+        self._alarm(
+            "waiting-too-long",
+            "A case has waited 7 days for room in the budget, or as backfill, and is lost at 14. "
+            "Raise budget.daily_usd or stack.max_concurrency, or lower sampling.rate, and deploy again.",
+            waiting.metric_approximate_age_of_oldest_message(),
+            threshold=Duration.days(7).to_seconds(),
+        )
 
     def _metric(self, name: str, statistic: str, *, minutes: int) -> cloudwatch.Metric:
         return deployment_metric(self._deployment, name, statistic, minutes=minutes)

@@ -3,7 +3,7 @@
 from functools import partial
 from pathlib import Path
 
-from aws_cdk import CfnOutput, Names, Stack
+from aws_cdk import CfnOutput, Names, Stack, aws_events
 from aws_cdk import aws_dynamodb as dynamodb
 from aws_cdk import aws_iam as iam
 from aws_cdk import aws_kms as kms
@@ -19,9 +19,15 @@ from lenscheck_infra.account import require_bedrock_model
 from lenscheck_infra.alarms import Alarms
 from lenscheck_infra.bundle import Bundle
 from lenscheck_infra.dashboard import Dashboard
+from lenscheck_infra.events import Events, stream_filters
 from lenscheck_infra.functions import Function
 from lenscheck_infra.notifications import Notifications
-from lenscheck_infra.permissions import ingest_permissions, judge_permissions, monitor_permissions
+from lenscheck_infra.permissions import (
+    ingest_permissions,
+    judge_permissions,
+    monitor_permissions,
+    publisher_permissions,
+)
 from lenscheck_infra.queues import HOLDING_DAYS, WorkQueue, holding_queue
 from lenscheck_infra.storage import Storage
 from lenscheck_infra.watching import WatchedBuckets
@@ -35,6 +41,8 @@ INGEST_TIMEOUT_SECONDS = 900
 class Lenscheck(Construct):
     """Judges the cases that arrive under `inbox/` in `bucket` or on `queue`; results go to `table`, alarms to `topic`.
 
+    Failures and errors are also published on `event_bus`.
+
     `settings` is a file, by default ./lenscheck.toml. `name` starts each alarm's name and is the metrics'
     Deployment dimension; by default it is made from the construct's path, so that no two deployments share it.
     """
@@ -43,6 +51,7 @@ class Lenscheck(Construct):
     queue: sqs.IQueue
     table: dynamodb.ITable
     topic: sns.ITopic
+    event_bus: aws_events.IEventBus
 
     def __init__(
         self, scope: Construct, id: str, *, settings: Settings | Path | str | None = None, name: str | None = None
@@ -70,7 +79,7 @@ class Lenscheck(Construct):
             visibility_seconds=visibility(settings.stack.timeout_seconds),
             receives=CASE_RECEIVES,
         )
-        # Cases past the daily budget. It has no consumer: the monitor moves them back.
+        # Cases past the daily budget, and backfill. It has no consumer: the monitor moves them back.
         waiting = holding_queue(self, "Waiting", key)
         storage = Storage(self, "Storage", intake_queue=intake.queue, key=key, object_days=_object_days(settings))
         WatchedBuckets(self, "Watch", watched=settings.watch, intake_queue=intake.queue)
@@ -82,6 +91,9 @@ class Lenscheck(Construct):
             notifications.topic,
         )
 
+        events = Events(self, "Events", key=key)
+        self.event_bus = events.bus
+        publishing = {"event_bus": events.bus.event_bus_name, "unsent_events_queue_url": events.unsent.queue_url}
         resources = {
             "bucket": self.bucket.bucket_name,
             "table": self.table.table_name,
@@ -105,7 +117,7 @@ class Lenscheck(Construct):
         )
         function(
             "Ingest",
-            permissions=ingest_permissions(storage, cases, settings),
+            permissions=ingest_permissions(storage, cases, waiting, settings),
             memory_mb=2048,
             timeout_seconds=INGEST_TIMEOUT_SECONDS,
         ).consume(intake.queue, batch_size=1, max_concurrency=settings.stack.max_concurrency)
@@ -122,6 +134,14 @@ class Lenscheck(Construct):
             memory_mb=512,
             timeout_seconds=60,
         ).run_each_minute()
+        function(
+            "Publisher",
+            environment=function.keywords["environment"]
+            | {f"LENSCHECK_{resource.upper()}": value for resource, value in publishing.items()},
+            permissions=publisher_permissions(storage, events),
+            memory_mb=512,
+            timeout_seconds=120,
+        ).follow(self.table, filters=stream_filters(passes=settings.events.passes), given_up=events.unsent)
 
         alarms = Alarms(
             self,
@@ -132,13 +152,15 @@ class Lenscheck(Construct):
             intake=intake,
             cases=cases,
             waiting=waiting,
+            unsent_events=events.unsent,
         )
         queues = {
             "uploads": intake.queue,
             "cases": cases.queue,
-            "past the budget": waiting,
+            "past the budget, or backfill": waiting,
             "dead cases": cases.dead_letters,
             "dead uploads": intake.dead_letters,
+            "unsent events": events.unsent,
         }
         Dashboard(
             self, "Dashboard", deployment=name, alarms=alarms.all, queues=queues, daily_usd=settings.budget.daily_usd
@@ -150,6 +172,8 @@ class Lenscheck(Construct):
             **resources,
             "intake_queue_url": intake.queue.queue_url,
             "intake_dead_letter_queue_url": intake.dead_letters.queue_url,
+            **publishing,
+            "event_passes": str(settings.events.passes).lower(),
         }
         # The commands find an output by its description, since its key depends on where the construct stands.
         for output, value in outputs.items():

@@ -1,6 +1,9 @@
-"""One Lambda function, with a role and a log group of its own, and the two ways of starting it."""
+"""One Lambda function, with a role and a log group of its own, and the ways of starting it."""
+
+from typing import Any
 
 from aws_cdk import Duration, RemovalPolicy, Size
+from aws_cdk import aws_dynamodb as dynamodb
 from aws_cdk import aws_events as events
 from aws_cdk import aws_events_targets as targets
 from aws_cdk import aws_iam as iam
@@ -69,6 +72,23 @@ class Function(Construct):
                 report_batch_item_failures=True,
             )
         )
+
+    def follow(self, table: dynamodb.ITable, *, filters: list[dict[str, Any]], given_up: sqs.Queue) -> None:
+        """Reads the table's stream. Lambda notes in `given_up` each batch that keeps failing or grows old."""
+        mapping = self._function.add_event_source_mapping(
+            "Stream",
+            event_source_arn=table.table_stream_arn,
+            starting_position=lambda_.StartingPosition.TRIM_HORIZON,
+            filters=[lambda_.FilterCriteria.filter(one) for one in filters],
+            batch_size=50,
+            bisect_batch_on_error=True,
+            retry_attempts=10,
+            max_record_age=Duration.hours(1),
+        )
+        # Not `on_failure`, which would grant the role more of the queue and its key than it needs.
+        resource = mapping.node.default_child
+        assert isinstance(resource, lambda_.CfnEventSourceMapping)
+        resource.add_property_override("DestinationConfig.OnFailure.Destination", given_up.queue_arn)
 
     def run_each_minute(self) -> None:
         events.Rule(

@@ -8,13 +8,16 @@ from lenscheck.cloud.deployment import INBOX
 from lenscheck.cloud.inline_media import IMAGES_PREFIX
 from lenscheck.settings import Settings
 from lenscheck.stores.bucket import CASES_PREFIX
+from lenscheck_infra.events import Events
 from lenscheck_infra.model_access import model_access
 from lenscheck_infra.notifications import Notifications
 from lenscheck_infra.queues import WorkQueue
 from lenscheck_infra.storage import Storage
 
 
-def ingest_permissions(storage: Storage, cases: WorkQueue, settings: Settings) -> list[iam.PolicyStatement]:
+def ingest_permissions(
+    storage: Storage, cases: WorkQueue, waiting: sqs.Queue, settings: Settings
+) -> list[iam.PolicyStatement]:
     bucket = storage.bucket
     watched_files = [f"{_bucket_arn(one.bucket)}/{one.prefix}*" for one in settings.watch]
     return [
@@ -23,7 +26,7 @@ def ingest_permissions(storage: Storage, cases: WorkQueue, settings: Settings) -
         # Without ListBucket, S3 answers "access denied" for a key that is merely missing.
         _allow("s3", ["ListBucket"], [bucket.bucket_arn, *(_bucket_arn(one.bucket) for one in settings.watch)]),
         _allow("s3", ["PutObject"], [bucket.arn_for_objects(f"{prefix}*") for prefix in (CASES_PREFIX, IMAGES_PREFIX)]),
-        _allow("sqs", ["SendMessage"], [cases.queue.queue_arn]),
+        _allow("sqs", ["SendMessage"], [cases.queue.queue_arn, waiting.queue_arn]),
         _allow("dynamodb", ["Query", "PutItem", "UpdateItem", "DeleteItem"], [storage.table.table_arn]),
     ]
 
@@ -57,6 +60,17 @@ def monitor_permissions(
         _allow("sqs", ["ReceiveMessage", "DeleteMessage", "GetQueueAttributes"], [waiting.queue_arn]),
         _allow("sqs", ["SendMessage", "GetQueueAttributes"], [cases.queue.queue_arn]),
         *notifications.publishing(),
+    ]
+
+
+def publisher_permissions(storage: Storage, events: Events) -> list[iam.PolicyStatement]:
+    stream = storage.table.table_stream_arn
+    assert stream is not None
+    return [
+        _allow("dynamodb", ["DescribeStream", "GetRecords", "GetShardIterator"], [stream]),
+        _allow("dynamodb", ["ListStreams"], ["*"]),  # it takes no resource
+        _allow("events", ["PutEvents"], [events.bus.event_bus_arn]),
+        _allow("sqs", ["SendMessage"], [events.unsent.queue_arn]),
     ]
 
 

@@ -86,6 +86,10 @@ class BudgetSettings(Section):
     daily_usd: float | None = Field(None, gt=0, allow_inf_nan=False)
 
 
+class EventSettings(Section):
+    passes: bool = False
+
+
 class WatchedBucket(Section):
     bucket: str = Field(pattern=r"^[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]$")
     prefix: str = Field("", pattern=r"^[^*?$]*$")  # those characters would widen an IAM policy
@@ -106,6 +110,7 @@ class Settings(Section):
     budget: BudgetSettings = BudgetSettings()
     watch: tuple[WatchedBucket, ...] = ()
     stack: StackSettings = StackSettings()
+    events: EventSettings = EventSettings()
 
     @field_serializer("models")
     def _only_what_is_overridden(self, models: dict[str, ModelEntry]) -> dict[str, Any]:

@@ -183,6 +183,39 @@ def test_tenant_is_exported_judged_again_and_forgotten(stack, bedrock, tmp_path)
     assert sum(call.response == "BADGER red." for call in bedrock.calls) == 4
 
 
+def test_exactly_the_live_failures_and_errors_arrive_as_events(stack, tmp_path):
+    events, bus = stack.deployment.client("events"), stack.deployment.event_bus
+    url = stack.sqs.create_queue(QueueName="for-people")["QueueUrl"]
+    arn = stack.sqs.get_queue_attributes(QueueUrl=url, AttributeNames=["QueueArn"])["Attributes"]["QueueArn"]
+    pattern = {"source": ["lenscheck"], "detail": {"agent": ["evented"]}}
+    events.put_rule(Name="for-people", EventBusName=bus, EventPattern=json.dumps(pattern))
+    events.put_targets(Rule="for-people", EventBusName=bus, Targets=[{"Id": "queue", "Arn": arn}])
+    (tmp_path / "red.png").write_bytes(png())
+    old = case("evented", "INVENTED long ago.", id="old", rubrics=["correctness"])
+    (tmp_path / "old.jsonl").write_text(json.dumps(old))
+    stack.lenscheck("submit", tmp_path / "old.jsonl", "--backfill")
+    send(stack, "evented", "Red, no event.", id="right", rubrics=["correctness"])
+    assert {one.case_id: one.backfill for one in stack.wait_for_results(2, agent="evented")} == {
+        "old": True,
+        "right": False,
+    }
+    # Last, so that an event for either result above would have arrived before theirs.
+    send(stack, "evented", "INVENTED event.", id="wrong", rubrics=["correctness"])
+    send(stack, "evented", "Red.", id="broken", rubrics=["no_such_rubric"])
+    arrived = []
+
+    def both_arrived():
+        reply = stack.sqs.receive_message(QueueUrl=url, MaxNumberOfMessages=10, VisibilityTimeout=900)
+        arrived.extend(json.loads(message["Body"]) for message in reply.get("Messages", []))
+        return {"wrong", "broken"} <= {event["detail"]["case_id"] for event in arrived}
+
+    stack.wait_for("two events", both_arrived)
+    assert sorted((event["detail-type"], event["detail"]["case_id"]) for event in arrived) == [
+        ("Result Error", "broken"),
+        ("Result Failed", "wrong"),
+    ]
+
+
 def test_only_loopback_is_bound(stack):
     addresses = set()
     for process in stack.processes():

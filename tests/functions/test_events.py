@@ -19,7 +19,7 @@ EXPECTED = {
 
 
 def test_every_sample_has_an_expectation():
-    assert {file.stem for file in EVENTS.glob("*.json")} == {*EXPECTED, "monitor-schedule"}
+    assert {file.stem for file in EVENTS.glob("*.json")} == {*EXPECTED, "monitor-schedule", "result-failed"}
 
 
 @pytest.mark.parametrize("name", EXPECTED)

@@ -27,6 +27,9 @@ EVERY_OPTION = f"""{SETTINGS}
 retention_days = 90
 kms_key_arn = "{KEY}"
 
+[events]
+passes = true
+
 [budget]
 daily_usd = 25
 

@@ -27,6 +27,8 @@ def test_each_alarm_watches_its_metric_at_the_configured_threshold(alarms):
         "Prod-deployment-fault": ("DeploymentFaults", "Prod", "Sum", AT_LEAST, 1),
         "Prod-dead-letters": (WAITING, "<CasesDeadLetters>", "Maximum", AT_LEAST, 1),
         "Prod-intake-dead-letters": (WAITING, "<IntakeDeadLetters>", "Maximum", AT_LEAST, 1),
+        "Prod-unsent-events": (WAITING, "<EventsUnsent>", "Maximum", AT_LEAST, 1),
+        "Prod-waiting-too-long": ("ApproximateAgeOfOldestMessage", "<Waiting>", "Maximum", AT_LEAST, 7 * 86400),
         "Prod-backlog": ("WaitSeconds", "Prod", "Maximum", AT_LEAST, 1200),
         "Prod-queue-stalled": ("ApproximateAgeOfOldestMessage", "<CasesQueue>", "Maximum", AT_LEAST, 1200),
         "Prod-intake-backlog": ("ApproximateAgeOfOldestMessage", "<IntakeQueue>", "Maximum", AT_LEAST, 7200),
@@ -34,13 +36,12 @@ def test_each_alarm_watches_its_metric_at_the_configured_threshold(alarms):
     }
 
 
-def test_budget_brings_its_two_alarms(alarms, full_template):
+def test_budget_brings_its_alarm(alarms, full_template):
     added = {
         a["AlarmName"]: a for a in full_template.of_type("CloudWatch::Alarm").values() if a["AlarmName"] not in alarms
     }
     assert {name: (a["MetricName"], a["Dimensions"][0]["Value"], a["Threshold"]) for name, a in added.items()} == {
         "Prod-over-budget": ("OverBudget", "Prod", 1),
-        "Prod-waiting-too-long": ("ApproximateAgeOfOldestMessage", "<Waiting>", 7 * 86400),
     }
     assert added["Prod-over-budget"]["OKActions"] == ["<NotificationsTopic>"]
 

@@ -12,12 +12,13 @@ from tests.infra.template import as_text
 pytestmark = pytest.mark.stack
 
 NAG_EXCEPTIONS = {
-    r"SQS3": "The waiting queue has no consumer to fail, and keeps a message for as long as SQS can.",
+    r"SQS3": "A holding queue has no consumer to fail, and keeps a message for as long as SQS can.",
     r"S1": "Access logs need a second bucket that grows for ever; CloudTrail data events serve those who want them.",
     r"IAM5\[Resource::<\w+\.Arn>/(inbox|cases|images)/\*\]": "Keys under these prefixes are not known in advance.",
     r"IAM5\[Resource::<\w+\.Arn>/\*\]": "A case may name an image anywhere in the stack's bucket.",
     r"IAM5\[Resource::arn:<AWS::Partition>:s3:::(scans|traces)/\*\]": "The settings grant these buckets whole.",
     r"IAM5\[Resource::arn:<AWS::Partition>:s3:::traces/(vision|batch 2)/\*\]": "The settings watch these prefixes.",
+    r"IAM5\[Resource::\*\]": "dynamodb:ListStreams takes no resource.",
     r"IAM5\[Action::kms:GenerateDataKey\*\]": "SNS documents this action for publishers; it is limited to one key.",
 }
 LINT_EXCEPTIONS = {
@@ -43,9 +44,11 @@ def test_cfn_lint_finds_nothing_but_the_explained_exceptions(variant, request):
     assert {finding.rule.id for finding in findings} == set(LINT_EXCEPTIONS), findings
 
 
-def test_two_constructs_in_one_stack_share_no_name(host_template):
+def test_two_constructs_in_one_stack_share_no_name(host_template, template, full_template):
     names = [alarm["AlarmName"] for alarm in host_template.of_type("CloudWatch::Alarm").values()]
-    assert len(set(names)) == len(names) == 20
+    alone = sum(len(one.of_type("CloudWatch::Alarm")) for one in (template, full_template))
+    assert len(set(names)) == len(names) == alone
+    assert len({one["Name"] for one in host_template.of_type("Events::EventBus").values()}) == 2
     assert len({one["DashboardName"] for one in host_template.of_type("CloudWatch::Dashboard").values()}) == 2
     functions = host_template.of_type("Lambda::Function").values()
     deployments = {function["Environment"]["Variables"]["LENSCHECK_DEPLOYMENT"] for function in functions}
@@ -63,6 +66,9 @@ def test_outputs_are_found_by_description(template):
         "lenscheck:queue_url": "<CasesQueue>",
         "lenscheck:dead_letter_queue_url": "<CasesDeadLetters>",
         "lenscheck:waiting_queue_url": "<Waiting>",
+        "lenscheck:event_bus": "<EventsBus>",
+        "lenscheck:event_passes": "false",
+        "lenscheck:unsent_events_queue_url": "<EventsUnsent>",
         "lenscheck:intake_queue_url": "<IntakeQueue>",
         "lenscheck:intake_dead_letter_queue_url": "<IntakeDeadLetters>",
     }

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 pytestmark = pytest.mark.stack
@@ -55,6 +57,17 @@ def test_failed_message_is_retried_alone_and_then_kept(template, function, queue
 def test_cases_past_the_budget_wait_14_days_with_no_consumer(template):
     assert template["Waiting"]["MessageRetentionPeriod"] == 14 * 86400
     assert "<Waiting>" not in [one["EventSourceArn"] for one in template.of_type("Lambda::EventSourceMapping").values()]
+
+
+@pytest.mark.parametrize(("variant", "passed"), [("template", [False]), ("full_template", [False, True])])
+def test_publisher_is_started_only_for_results_that_give_events(variant, passed, request):
+    source = event_source(request.getfixturevalue(variant), "Publisher")
+    assert [json.loads(one["Pattern"])["dynamodb"]["NewImage"] for one in source["FilterCriteria"]["Filters"]] == [
+        {"backfill": {"BOOL": [False]}, "passed": {"BOOL": passed}},
+        {"backfill": {"BOOL": [False]}, "status": {"S": ["error"]}},
+    ]
+    assert source["DestinationConfig"] == {"OnFailure": {"Destination": "<EventsUnsent>"}}
+    assert source["MaximumRecordAgeInSeconds"] < 86400
 
 
 def test_monitor_runs_each_minute(template):

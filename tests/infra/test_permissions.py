@@ -29,6 +29,7 @@ def test_ingest_may_only_turn_uploads_into_messages(template):
         "<IngestLogs>": WRITE_LOGS,
         "<IntakeQueue>": CONSUME,
         "<CasesQueue>": {"SendMessage"},
+        "<Waiting>": {"SendMessage"},
         "<StorageBucket>": {"ListBucket"},
         "<StorageBucket>/inbox/*": {"GetObject", "GetObjectVersion"},
         "<StorageBucket>/cases/*": {"PutObject"},
@@ -53,6 +54,16 @@ def test_judge_may_read_only_granted_buckets_and_call_only_its_model(template):
         f"{HERE}:project/default": {"InvokeModel"},
         f"arn:aws:bedrock:REGION::foundation-model/{SONNET}": {"InvokeModel"},
         f"arn:aws:bedrock:::foundation-model/{SONNET}": {"InvokeModel"},
+    }
+
+
+def test_publisher_may_only_read_the_stream_and_send_events(template):
+    assert allowed(template, "Publisher") == {
+        "<PublisherLogs>": WRITE_LOGS,
+        "<StorageTable>": {"DescribeStream", "GetRecords", "GetShardIterator"},
+        "*": {"ListStreams"},
+        "<EventsBus>": {"PutEvents"},
+        "<EventsUnsent>": {"SendMessage"},
     }
 
 
@@ -85,6 +96,7 @@ def test_monitor_may_only_query_update_publish_and_release_waiting_cases(templat
         ),
         ("Judge", {"traces": {"ListBucket"}, "traces/*": {"GetObject"}}),
         ("Monitor", {}),
+        ("Publisher", {}),
     ],
 )
 def test_options_add_only_reading_of_watched_buckets_and_use_of_the_key(template, full_template, function, buckets):

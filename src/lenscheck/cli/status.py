@@ -98,7 +98,7 @@ def _print_pipeline(found: "Status", where: str) -> None:
     out.print(f"Dead letters: {found.dead_letters:,}.{remedy}", soft_wrap=True)
     budget = f" of ${found.daily_budget_usd:,.2f}" if found.daily_budget_usd else ""
     waiting = found.cases_waiting_for_budget
-    parked = f" Cases waiting for budget: {waiting:,}." if waiting else ""
+    parked = f" Cases waiting for budget or as backfill: {waiting:,}." if waiting else ""
     out.print(f"Spent on the model today (UTC): ${found.spent_today_usd:,.4f}{budget}.{parked}")
     if found.monitor_ran_at is None:
         out.print("The monitor has not run yet, so nothing is counted.")

@@ -1,3 +1,5 @@
+from typing import Annotated
+
 import typer
 
 from lenscheck.cli import options
@@ -9,6 +11,9 @@ def submit(
     stack: options.Stack = options.DEFAULT_STACK,
     local: options.Local = None,
     column: options.Column = None,
+    backfill: Annotated[
+        bool, typer.Option("--backfill", help="Old traffic: move no alarm, baseline or event.")
+    ] = False,
 ) -> None:
     """Upload cases and their images to a deployment.
 
@@ -23,6 +28,7 @@ def submit(
         Deployment.find(stack, local),
         lambda rows, total: with_progress(rows, total, "Uploading"),
         options.columns(column),
+        backfill=backfill,
     )
     for row in done.bad_rows[:20]:
         say(row.reason)

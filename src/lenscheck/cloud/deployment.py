@@ -16,6 +16,7 @@ from lenscheck.stores.dynamodb.table import Table
 OUTPUT_PREFIX = "lenscheck:"
 INBOX = "inbox/"  # case files uploaded under this prefix are judged
 ORIGIN = "lenscheck-origin"  # in the metadata of a submitted file: a hash of its path, the same for each upload
+BACKFILL_MARK = "lenscheck-backfill"  # in the metadata of a file of old traffic, as "true"
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,10 @@ class Deployment:
     waiting_queue_url: str
     endpoint: str | None = None
     region: str | None = None
+    # A stack deployed by an earlier version has none of these three.
+    event_bus: str | None = None
+    unsent_events_queue_url: str | None = None
+    event_passes: str = "false"
     _clients: dict[str, Any] = field(default_factory=dict, repr=False, compare=False)
 
     @classmethod

@@ -8,7 +8,7 @@ from typing import Any
 from lenscheck.cases import BadRow, Case, case_or_bad_row, parse_json
 from lenscheck.errors import CaseError
 from lenscheck.results import timestamp
-from lenscheck.stores.bucket import CaseBucket
+from lenscheck.stores.bucket import BACKFILL_FIELD, CaseBucket
 
 LARGEST_INLINE_BYTES = 64_000
 
@@ -20,15 +20,22 @@ class Delivery:
     case: Case | BadRow
     text: str
     retry_before: str = ""
+    backfill: bool = False
 
 
-def message_for(text: str, cases: CaseBucket) -> str:
+def message_for(text: str, cases: CaseBucket, *, backfill: bool = False) -> str:
     """`text` is from `case_text`. A case that is too large for a message is stored, and sent as a pointer."""
-    return text if len(text) <= LARGEST_INLINE_BYTES else pointer(cases.keep(text))
+    return text if len(text) <= LARGEST_INLINE_BYTES else pointer(cases.keep(text), backfill=backfill)
 
 
-def pointer(source: str, retry_before: str = "") -> str:
-    return json.dumps({"_case_uri": source} | ({"_retry_before": retry_before} if retry_before else {}))
+def pointer(source: str, retry_before: str = "", *, backfill: bool = False) -> str:
+    options = {"_retry_before": retry_before, BACKFILL_FIELD: backfill}
+    return json.dumps({"_case_uri": source} | {name: value for name, value in options.items() if value})
+
+
+def is_backfill(body: str) -> bool:
+    row = parse_json(unwrap_sns(body)) if BACKFILL_FIELD in body else None
+    return isinstance(row, dict) and row.get(BACKFILL_FIELD) is True
 
 
 def unwrap_sns(body: str) -> str:
@@ -44,14 +51,16 @@ def read_message(body: str, name: str, sent_at: datetime, cases: CaseBucket) -> 
     """`name` is what errors call the message."""
     body = unwrap_sns(body)
     row = parse_json(body)
+    backfill = is_backfill(body)
     if not _is_pointer(row):
-        return Delivery(cases.parse(body, name), body)
+        return Delivery(cases.parse(body, name), body, backfill=backfill)
     retry_before = _no_later_than(sent_at, row.get("_retry_before"))
     try:
         text = cases.read(str(row["_case_uri"]))
     except CaseError as error:
-        return Delivery(case_or_bad_row(error, "", name), body, retry_before)
-    return Delivery(cases.parse(text, name), text, retry_before)
+        return Delivery(case_or_bad_row(error, "", name), body, retry_before, backfill)
+    backfill = backfill or is_backfill(text)
+    return Delivery(cases.parse(text, name), text, retry_before, backfill)
 
 
 def source_of(body: str, cases: CaseBucket) -> str:

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from lenscheck.cloud.deployment import Deployment
 from lenscheck.cloud.messages import pointer, source_of
 from lenscheck.cloud.queues import batches, move, queue_depth, send_batch
+from lenscheck.cloud.unsent_events import resend_events
 from lenscheck.results import WHOLE_CASE, timestamp
 from lenscheck.results.query import ResultQuery
 
@@ -15,16 +16,18 @@ class RedriveCounts:
     cases: int = 0
     dead_letters: int = 0
     unreadable: int = 0
+    events: int = 0
 
 
 def redrive(deployment: Deployment, errors: ResultQuery) -> RedriveCounts:
     sqs, cases = deployment.client("sqs"), deployment.cases
     now = timestamp(datetime.now(UTC))
-    counts = RedriveCounts()
-    sources = set()
+    # First, because a verdict deletes the error that an unsent event is about.
+    counts = RedriveCounts(events=resend_events(deployment))
+    sources: dict[str, bool] = {}  # whether each is backfill
     for error in deployment.store.find(errors):
         if error.rubric != WHOLE_CASE and error.source and cases.is_case_uri(error.source):
-            sources.add(error.source)
+            sources[error.source] = error.backfill
         else:
             counts.unreadable += 1
     unsent = set(sources)
@@ -33,7 +36,7 @@ def redrive(deployment: Deployment, errors: ResultQuery) -> RedriveCounts:
         """Sends one message for a dead letter and its errors, or a lasting fault would multiply the dead letters."""
         source = source_of(body, cases)
         unsent.discard(source)
-        return pointer(source, now) if source in sources else body
+        return pointer(source, now, backfill=sources[source]) if source in sources else body
 
     for dead, live, rewrite in (
         (deployment.dead_letter_queue_url, deployment.queue_url, as_retry),
@@ -41,7 +44,8 @@ def redrive(deployment: Deployment, errors: ResultQuery) -> RedriveCounts:
     ):
         # Moves only as many as were there at first, because a lasting fault sends them straight back.
         counts.dead_letters += move(sqs, dead, live, queue_depth(sqs, dead)[0], rewrite)
-    for batch in batches(pointer(source, now) for source in unsent):
-        send_batch(sqs, deployment.queue_url, batch)
+    for url, backfill in ((deployment.queue_url, False), (deployment.waiting_queue_url, True)):
+        for batch in batches(pointer(one, now, backfill=backfill) for one in unsent if sources[one] == backfill):
+            send_batch(sqs, url, batch)
     counts.cases = len(sources)
     return counts

@@ -12,10 +12,10 @@ from pathlib import Path
 from lenscheck.cases import BadRow, Case, CaseFile, check_size, place_of
 from lenscheck.cases.rows import UNREADABLE
 from lenscheck.cases.sources import URL
-from lenscheck.cloud.deployment import INBOX, ORIGIN, Deployment
+from lenscheck.cloud.deployment import BACKFILL_MARK, INBOX, ORIGIN, Deployment
 from lenscheck.cloud.inline_media import store_image, with_media_stored
 from lenscheck.engine.parallel import in_order
-from lenscheck.errors import CaseError
+from lenscheck.errors import CaseError, SetupError
 from lenscheck.media import ImageFetcher
 from lenscheck.stores.dynamodb.uploads import origin_of
 
@@ -35,8 +35,15 @@ def upload(
     deployment: Deployment,
     progress: Callable[[CasesOrBadRows, int], CasesOrBadRows] = lambda rows, _: rows,
     columns: Mapping[str, str] | None = None,
+    *,
+    backfill: bool = False,
 ) -> Upload:
     """Uploads the images first, named by their content, so a later upload never changes an earlier case's image."""
+    if backfill and not deployment.event_bus:
+        raise SetupError(
+            f"{deployment.name} was deployed by an earlier version, which would count a backfill as live traffic; "
+            "run `lenscheck deploy` first"
+        )
     s3 = deployment.client("s3")
     cases = CaseFile(file, columns=columns, s3=s3)
     # The deployment may have no access to the bucket that the file is in.
@@ -83,6 +90,7 @@ def upload(
         key = f"{INBOX}{hashlib.file_digest(rewritten, 'sha256').hexdigest()[:12]}/{name}.jsonl"
         rewritten.seek(0)
         origin = origin_of(str(file if bucket else Path(file).resolve()))
-        s3.put_object(Bucket=deployment.bucket, Key=key, Body=rewritten, Metadata={ORIGIN: origin})
+        metadata = {ORIGIN: origin} | ({BACKFILL_MARK: "true"} if backfill else {})
+        s3.put_object(Bucket=deployment.bucket, Key=key, Body=rewritten, Metadata=metadata)
     done.uri = f"s3://{deployment.bucket}/{key}"
     return done

@@ -55,6 +55,7 @@ def emit(deployment: str, values: Mapping[str, Iterable[float] | float], **dimen
 
 def emit_results(deployment: str, results: list[Result], rubrics: Iterable[str], slots: AgentSlots) -> None:
     """Only the configured `rubrics` become dimensions, so that inline ones cannot run up a bill."""
+    results = [result for result in results if not result.backfill]
     statuses = [result.status for result in results]
     counts = {"Results": len(results), "Errors": statuses.count("error"), "Skipped": statuses.count("skipped")}
     latencies = [result.latency_ms for result in results if result.status == "scored"]

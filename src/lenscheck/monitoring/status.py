@@ -53,15 +53,19 @@ def read_status(deployment: Deployment, agent: str | None = None, rubric: str | 
     heartbeat = read_heartbeat(store.table)
     listed = sorted(store.series.find(agent, rubric), key=lambda series: series.agent)
 
-    def depth(*urls: str) -> int:
-        return sum(sum(queue_depth(sqs, url)) for url in urls)
+    def depth(*urls: str | None) -> int:
+        return sum(sum(queue_depth(sqs, url)) for url in urls if url)
 
     return Status(
         series=list(in_order(lambda series: _series_status(series, store), listed, 8)),
         files_queued=depth(deployment.intake_queue_url),
         cases_queued=depth(deployment.queue_url),
         cases_waiting_for_budget=depth(deployment.waiting_queue_url),
-        dead_letters=depth(deployment.dead_letter_queue_url, deployment.intake_dead_letter_queue_url),
+        dead_letters=depth(
+            deployment.dead_letter_queue_url,
+            deployment.intake_dead_letter_queue_url,
+            deployment.unsent_events_queue_url,
+        ),
         spent_today_usd=round(spent_today(store.table), 6),
         daily_budget_usd=heartbeat.daily_usd,
         monitor_ran_at=heartbeat.ran_at,

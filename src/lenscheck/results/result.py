@@ -53,6 +53,7 @@ class Result(BaseModel, frozen=True):
     metadata: dict[str, Any] = {}
     judge_settings: str | None = None
     findings: tuple[Finding, ...] = ()
+    backfill: bool = False
 
     @field_validator("reason")
     @classmethod

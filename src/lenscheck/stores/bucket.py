@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from types_boto3_s3 import S3Client
 
 CASES_PREFIX = "cases/"
+BACKFILL_FIELD = "_backfill"  # beside a case's own fields, and no part of its id or hash
 
 
 @dataclass(frozen=True)
@@ -55,13 +56,15 @@ class CaseBucket:
         """Relative image paths start at the bucket's root. Errors use `name` if the text names no origin."""
         row = parse_json(text)
         origin = row.pop("_origin", None) if isinstance(row, dict) else None
+        if isinstance(row, dict) and row.get(BACKFILL_FIELD) is True:
+            del row[BACKFILL_FIELD]
         source = plain(origin[:2000]) if isinstance(origin, str) and origin else name
         return case_or_bad_row(row, f"s3://{self.bucket}/", source)
 
 
-def case_text(case: Case) -> str:
+def case_text(case: Case, *, backfill: bool = False) -> str:
     """Serialises a case, with the file and line that it came from, for `CaseBucket.parse`."""
-    return json.dumps({**case.to_row(), "_origin": case.source})
+    return json.dumps({**case.to_row(), "_origin": case.source} | ({BACKFILL_FIELD: True} if backfill else {}))
 
 
 def _bytes(text: str) -> bytes:

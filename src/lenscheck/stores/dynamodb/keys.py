@@ -7,6 +7,8 @@ from lenscheck.text.hashing import digest
 BY_TIME = "by_time"
 BY_OUTCOME = "by_outcome"
 SERIES = "series"
+# Starts a backfilled result's keys in both indexes, so that the monitor never reads it. No other key starts with "#".
+BACKFILL = "#backfill#"
 LONGEST_PLAIN_BYTES = 700
 
 

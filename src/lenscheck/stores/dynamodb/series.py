@@ -21,6 +21,7 @@ class Series:
     cursor: str = ""
     state: str = "{}"
     revision: int = 0
+    has_backfill: bool = False
 
     @property
     def key(self) -> str:
@@ -30,22 +31,24 @@ class Series:
 class SeriesIndex:
     def __init__(self, table: Table) -> None:
         self._table = table
-        self._renew_at: dict[str, datetime] = {}
+        self._renew_at: dict[tuple[str, bool], datetime] = {}
         self._lock = Lock()
 
     def announce(self, result: Result) -> None:
         """Marks the result's series as active. Call it before writing the result, so that readers find every result."""
         key, now = series_key(result.rubric, result.agent), datetime.now(UTC)
         with self._lock:
-            if key in self._renew_at and now < self._renew_at[key]:
+            if now < self._renew_at.get((key, result.backfill), now):
                 return
             self._table.update(
                 SERIES,
                 key,
-                "SET agent_name = :agent, rubric_name = :rubric, active_until = :until, schema_version = :schema",
-                {":agent": result.agent, ":rubric": result.rubric, ":until": timestamp(now + ACTIVE_FOR), ":schema": 1},
+                "SET agent_name = :agent, rubric_name = :rubric, active_until = :until, schema_version = :schema"
+                + (", has_backfill = :backfill" if result.backfill else ""),
+                {":agent": result.agent, ":rubric": result.rubric, ":until": timestamp(now + ACTIVE_FOR), ":schema": 1}
+                | ({":backfill": True} if result.backfill else {}),
             )
-            self._renew_at[key] = now + ACTIVE_FOR / 2
+            self._renew_at[key, result.backfill] = now + ACTIVE_FOR / 2
 
     def find(self, agent: str | None = None, rubric: str | None = None) -> list[Series]:
         condition, values = "pk = :series", {":series": SERIES}
@@ -60,6 +63,7 @@ class SeriesIndex:
                 cursor=item.get("monitor_cursor", ""),
                 state=item.get("monitor_state", "{}"),
                 revision=item.get("monitor_revision", 0),
+                has_backfill=item.get("has_backfill", False),
             )
             for item in map(from_dynamo, self._table.query(condition, values, ConsistentRead=True))
             if agent in (None, item["agent_name"])

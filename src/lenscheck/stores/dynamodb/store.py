@@ -17,7 +17,7 @@ from lenscheck.results import Result, timestamp
 from lenscheck.results.query import ResultQuery
 from lenscheck.stores.bucket import CaseBucket
 from lenscheck.stores.dynamodb.items import from_dynamo, result_of
-from lenscheck.stores.dynamodb.keys import BY_OUTCOME, BY_TIME, case_key, outcome_key
+from lenscheck.stores.dynamodb.keys import BACKFILL, BY_OUTCOME, BY_TIME, case_key, outcome_key
 from lenscheck.stores.dynamodb.series import Series, SeriesIndex
 from lenscheck.stores.dynamodb.table import Item, Table
 from lenscheck.stores.store import ResultKey, ResultSummary
@@ -45,12 +45,16 @@ class DynamoDBStore:
 
     verifies_text = True
 
-    def __init__(self, name: str, table: Table, cases: Callable[[], CaseBucket]) -> None:
-        """`cases` is a function so that a reader of results alone creates no S3 client."""
+    def __init__(self, name: str, table: Table, cases: Callable[[], CaseBucket], *, backfill: bool = True) -> None:
+        """`cases` is a function so that a reader of results alone creates no S3 client.
+
+        Without `backfill`, reads by time or outcome leave backfilled results out.
+        """
         self.name = name
         self.table = table
         self.series = SeriesIndex(table)
         self._cases = cases
+        self._backfill = backfill
 
     def find(self, query: ResultQuery) -> Iterator[Result]:
         return (summary.result for summary in self._matching(query, complete=True))
@@ -115,10 +119,12 @@ class DynamoDBStore:
         end = timestamp(query.until) if query.until else "9999-12-32"
         streams = []
         for series in self.series.find(query.agent or query.where.get("agent"), query.rubric):
-            if start <= min(series.active_until, end):
-                keys = [outcome_key(outcome, series.rubric, series.agent) for outcome in _outcomes(query)]
+            if start > min(series.active_until, end):
+                continue
+            for prefix in ("", BACKFILL) if self._backfill and series.has_backfill else ("",):
+                keys = [prefix + outcome_key(outcome, series.rubric, series.agent) for outcome in _outcomes(query)]
                 streams += [self._read_index(BY_OUTCOME, "outcome", key, start, end) for key in keys]
-                streams += [] if keys else [self._read_index(BY_TIME, "series", series.key, start, end)]
+                streams += [] if keys else [self._read_index(BY_TIME, "series", prefix + series.key, start, end)]
         return heapq.merge(*streams, key=_judged_at, reverse=True)
 
     def _read_index(self, index: str, attribute: str, key: str, start: str, end: str) -> Iterator[Item]:

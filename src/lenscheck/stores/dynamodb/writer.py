@@ -56,6 +56,9 @@ class ResultWriter:
             condition += f" OR NOT contains(reason, :cause) OR {differs} OR judged_at < :retry"
             values |= {f":{name}": value for name, value in {**same, "settings": result.judge_settings}.items()}
             values |= {":cause": result.reason.removeprefix(place), ":retry": retry_before or "0"}
+            if not result.backfill:  # an error in live traffic counts, even if a backfill met it first
+                condition += " OR backfill = :backfill"
+                values[":backfill"] = True
             options["ExpressionAttributeNames"] = {f"#{name}": name for name in same}
         try:
             return self.table.put_if(item, condition, values, **options)
@@ -74,7 +77,15 @@ def is_verdict(result: Result) -> bool:
 
 class TableRecorder:
     def __init__(
-        self, writer: ResultWriter, cases: CaseBucket, text: str, until: float, retry_before: str, *, budgeted: bool
+        self,
+        writer: ResultWriter,
+        cases: CaseBucket,
+        text: str,
+        until: float,
+        retry_before: str,
+        *,
+        budgeted: bool,
+        backfill: bool = False,
     ):
         """`text` is the case's, to keep in `cases`. The lease lasts `until` that epoch time.
 
@@ -91,6 +102,7 @@ class TableRecorder:
         self._until = until
         self._retry_before = retry_before
         self._budgeted = budgeted
+        self._backfill = backfill
         self._source: str | None = None
         self._unsaved_dollars = 0.0
         self._payment: Payment | None = None
@@ -117,7 +129,7 @@ class TableRecorder:
     def record(self, case: Case, result: Result) -> None:
         if result.left_out and result.rubric in self._history_of(case).counted_rubrics():
             return
-        result = result.model_copy(update={"source": self._kept_source()})
+        result = result.model_copy(update={"source": self._kept_source(), "backfill": self._backfill})
         place = place_of(case.source or "")
         if self._writer.write(result, case_address(case), self._retry_before, place, case.text_hash):
             self.written.append(result)
@@ -126,7 +138,7 @@ class TableRecorder:
         """A verdict replaces the error or left-out result of its rubric, whether it was given now or found."""
         if verdicts := list(filter(is_verdict, results)):
             for stored in self._history_of(case).replaced_by(results, verdicts):
-                if stored.result.left_out:
+                if stored.result.left_out and not stored.result.backfill:
                     note_replaced(self._table, stored.result)
                 self._table.delete(case_key(case.id), stored.sort_key)
 
