@@ -55,13 +55,15 @@ def test_backfill_can_be_read_but_moves_no_alarm_or_baseline(pipeline, submit):
     assert "old4" not in notice
 
 
-def test_redriven_backfill_is_still_backfill(pipeline, submit):
+def test_redriven_backfill_is_still_backfill_and_can_be_forgotten(pipeline, submit):
     submit([pipeline.case(id="late", image=f"s3://{pipeline.bucket}/images/late.png")], "--backfill")
     assert [(one.status, one.backfill) for one in pipeline.results()] == [("error", True)]
     pipeline.s3.copy_object(Bucket=pipeline.bucket, Key="images/late.png", CopySource=pipeline.image[5:])
     pipeline.cli("redrive")
     judge_what_waits(pipeline)
     assert [(one.status, one.backfill) for one in pipeline.results()] == [("scored", True)]
+    pipeline.cli("forget", "--where", "agent=default", "--yes")
+    assert pipeline.results(case_id="late") == []
 
 
 def test_error_in_live_traffic_counts_though_a_backfill_met_it_first(pipeline, submit):
