@@ -1,7 +1,7 @@
 import pytest
 
 from lenscheck.results import Result
-from lenscheck.results.rates import Tally, wilson
+from lenscheck.results.rates import Audit, Tally, wilson
 
 
 def test_wilson_interval_matches_published_values():
@@ -18,3 +18,31 @@ def test_errors_and_skips_stay_out_of_the_pass_rate():
     assert (tally.pass_rate, tally.interval, tally.mean_score) == (None, None, None)
     tally.add(Result(status="scored", rating=4, score=0.75, passed=True, **common))
     assert (tally.pass_rate, tally.mean_score, tally.errors, tally.skipped) == (1, 0.75, 1, 1)
+
+
+def screened(**counts):
+    tally = Tally()
+    for name, count in counts.items():
+        route, outcome = name.split("_")
+        verdict = {"passed": outcome == "pass", "score": float(outcome == "pass"), "rating": int(outcome == "pass")}
+        result = Result(case_id="c", rubric="r", status="scored", reason="", model="m", route=route, **verdict)
+        for _ in range(count):
+            tally.add(result)
+    return tally
+
+
+def test_the_audits_misses_stand_for_the_passes_that_were_not_checked():
+    tally = screened(screen_pass=800, audit_pass=90, audit_fail=10, escalated_fail=60, escalated_pass=40)
+
+    assert (tally.passed, tally.failed) == (930, 70)
+    assert tally.pass_rate == tally.mean_score == pytest.approx(0.85)
+    low, high = tally.interval
+    assert low < wilson(850, 1000)[0] < wilson(850, 1000)[1] < high
+
+
+def test_a_full_audit_adds_no_uncertainty():
+    assert screened(audit_pass=85, audit_fail=5, escalated_fail=10).interval == wilson(85, 100)
+
+
+def test_with_no_audit_every_pass_of_the_screen_may_be_wrong():
+    assert Tally(90, 10, audit=Audit(unchecked=90)).interval == (0, wilson(90, 100)[1])

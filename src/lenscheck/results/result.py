@@ -16,6 +16,9 @@ MAX_ISSUES = 50
 MAX_ISSUE_CHARACTERS = 500
 MAX_FINDING_CHARACTERS = 250
 
+# Under a screen: its pass stands, it gave no pass, or the main judge checked its pass.
+Route = Literal["screen", "escalated", "audit"]
+
 
 def timestamp(moment: datetime) -> str:
     """Fixed width, so that text order is time order."""
@@ -54,6 +57,9 @@ class Result(BaseModel, frozen=True):
     judge_settings: str | None = None
     findings: tuple[Finding, ...] = ()
     backfill: bool = False
+    decided_by: str | None = None
+    route: Route | None = None
+    screen_cost_usd: FiniteFloat | None = None  # the screen's part of `cost_usd`
 
     @field_validator("reason")
     @classmethod
