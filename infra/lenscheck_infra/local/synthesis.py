@@ -15,7 +15,8 @@ def synthesize_assembly(settings: Settings, scratch: Path) -> Path:
     """Returns the directory of the cloud assembly."""
     settings_file, assembly, log = scratch / "settings.json", scratch / "assembly", scratch / "synthesis.log"
     settings_file.write_text(settings.model_dump_json(), encoding="utf-8")
-    environment = {**os.environ, "TMPDIR": str(scratch)}
+    # CDK's check of the template against AWS's rules would take most of the start, and only warn in a log nobody sees.
+    environment = {**os.environ, "TMPDIR": str(scratch), "CDK_VALIDATION": "false"}
     with process_group(__name__, str(settings_file), str(assembly), environment=environment, log=log) as process:
         if process.wait() != 0:
             raise SetupError(f"the stack could not be synthesized: {log.read_text(errors='replace')[-2000:].strip()}")
