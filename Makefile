@@ -19,12 +19,13 @@ unexport PYTHONDONTWRITEBYTECODE
 demo: install
 	$(BIN)/lenscheck demo
 
+# One worker more than CI has cores, because the end-to-end tests often wait.
 test: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports --no-logo
 	$(BIN)/mypy
-	$(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder
+	$(BIN)/pytest --numprocesses 3 --dist loadgroup --no-loadscope-reorder
 
 # Installs the release, has it store one of everything, and opens all that with today's code.
 # `make test` reads a saved copy instead. FIXTURES=tests/upgrade/stored rewrites that copy.

@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -22,13 +23,22 @@ OFFLINE_AWS = {
     "AWS_CONFIG_FILE": os.devnull,
     "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
 }
+# These read the example images, and a process remembers what it has read. The first tests the reading itself.
+OCR_FILES = ["ocr/test_judge", "cli/test_calibrate", "tests/test_docs"]
 
 
 def group_of(item):
     """Its turn, and the name of the tests that share its worker and so its costly fixtures."""
+    file = f"{item.path.parent.name}/{item.path.stem}"
     if item.path.parent.name == "e2e":
-        return 0, "emulator"
-    return (1, "cdk") if item.get_closest_marker("stack") else (2, item.path.stem)
+        return 0, file
+    if item.get_closest_marker("stack"):
+        return 1, "cdk"
+    return (2 + OCR_FILES.index(file), "ocr") if file in OCR_FILES else (2 + len(OCR_FILES), file)
+
+
+def pytest_configure():
+    gc.set_threshold(50_000)  # at the default of 700, collecting garbage takes a tenth of the time
 
 
 def pytest_collection_modifyitems(items):
@@ -38,6 +48,10 @@ def pytest_collection_modifyitems(items):
         item.add_marker(pytest.mark.xdist_group(group_of(item)[1]))
 
 
+def pytest_collection_finish():
+    gc.freeze()
+
+
 @pytest.fixture(scope="session", autouse=True)
 def offline_aws():
     with pytest.MonkeyPatch.context() as patch:
@@ -45,6 +59,14 @@ def offline_aws():
             patch.delenv(name)
         for name, value in OFFLINE_AWS.items():
             patch.setenv(name, value)
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def quick_synthesis():
+    """CDK's own check of a template takes seconds and only warns. `host_template` runs it, and a test reads that."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("CDK_VALIDATION", "false")
         yield
 
 

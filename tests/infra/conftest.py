@@ -94,7 +94,7 @@ def local_template(stack_settings, tmp_path_factory):
 @pytest.fixture(scope="session")
 def host_template(stack_settings, full_settings, tmp_path_factory):
     """A user's own stack that holds the construct twice, once with every option on, and cdk-nag's report."""
-    from aws_cdk import App, Stack, Validations
+    from aws_cdk import App, CloudFormationValidatePlugin, Stack, Validations
     from aws_cdk import aws_iam as iam
     from cdk_nag import AwsSolutionsChecks
 
@@ -108,6 +108,6 @@ def host_template(stack_settings, full_settings, tmp_path_factory):
     Lenscheck(stack, "Blue", settings=stack_settings)
     agent = iam.Role(stack, "Agent", assumed_by=iam.ServicePrincipal("lambda.amazonaws.com"))
     Lenscheck(stack, "Grün 2", settings=full_settings).grant_capture(agent)
-    Validations.of(app).add_plugins(AwsSolutionsChecks(app))
+    Validations.of(app).add_plugins(AwsSolutionsChecks(app), CloudFormationValidatePlugin())
     app.synth()
     return Template(out / "Host.template.json")
