@@ -14,17 +14,21 @@ WORKERS ?= 8
 # The tests start many processes, and each would compile every library again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-upgrade bench install prerequisites
+.PHONY: demo test lint pytest test-upgrade bench install prerequisites
 
 demo: install
 	$(BIN)/lenscheck demo
 
-# One worker more than CI has cores, because the end-to-end tests often wait.
-test: install
+test: lint pytest
+
+lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports --no-logo
 	$(BIN)/mypy
+
+# One worker more than CI has cores, because the end-to-end tests often wait.
+pytest: install
 	$(BIN)/pytest --numprocesses 3 --dist loadgroup --no-loadscope-reorder
 
 # Installs the release, has it store one of everything, and opens all that with today's code.
