@@ -11,6 +11,7 @@ from lenscheck.cli import main
 from lenscheck.monitoring.monitor import alarm_rules
 from lenscheck.reports.evidence import EvidenceLoader
 from lenscheck.results import Result
+from lenscheck.results.faults import fault_lines
 from lenscheck.settings import load_settings
 from lenscheck.stores.local_cases import LocalCases
 from tests.pipeline import pipeline, png  # noqa: F401
@@ -46,6 +47,7 @@ def test_it_needs_no_account_and_no_image(run, no_account, options, fields):
     [result], err = run(*options, **fields)
     assert (result["score"], result["passed"], result["cost_usd"]) == (0.5, False, 0)
     assert result["findings"] == [{"path": "vat", "step": None, "claim": "9", "seen": "8"}]
+    assert len(fault_lines(Result(**result))) == 1
     assert "judged by field_match for $0.0000" in err
 
 

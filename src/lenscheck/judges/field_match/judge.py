@@ -35,7 +35,8 @@ def match_fields(case: Case, rules: FieldRules) -> Outcome:
     matched = wanted - kinds["wrong"] - kinds["missing"]
     faults = ", ".join(f"{number:,} {kind}" for kind, number in kinds.items())
     reason = f"{matched:,} of the reference's {wanted:,} fields match: {faults}."
-    return Verdict(reason, tuple(map(_issue, findings)), 2 * matched / (given + wanted), findings)
+    issues = tuple(one.claim or one.seen or "" for one in findings)
+    return Verdict(reason, issues, 2 * matched / (given + wanted), findings)
 
 
 def _differences(claimed: Node | None, expected: Node | None, keys: Keys) -> Iterator[Finding]:
@@ -69,7 +70,3 @@ def _counterparts(claimed: Branch, expected: Branch) -> dict[str | int, Node]:
 
 def _kind(finding: Finding) -> str:
     return "missing" if finding.claim is None else "extra" if finding.seen is None else "wrong"
-
-
-def _issue(finding: Finding) -> str:
-    return f"{finding.path} is {finding.claim or 'missing'}; the reference has {finding.seen or 'none'}"
