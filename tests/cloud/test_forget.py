@@ -7,6 +7,7 @@ import lenscheck.capture
 from lenscheck.cloud.deployment import Deployment
 from lenscheck.cloud.forget import deletion, messages
 from lenscheck.cloud.forget.plan import make_plan
+from lenscheck.cloud.unsent_events import unsent_message
 from lenscheck.results.query import ResultQuery
 from lenscheck.stores.dynamodb.checkpoints import TableCheckpoints
 from lenscheck.stores.dynamodb.items import to_dynamo
@@ -153,3 +154,21 @@ def test_id_that_two_agents_use_needs_the_agent(pipeline):
     assert "--agent" in pipeline.cli("forget", "--case", "1", "--yes").err
     assert pipeline.cli("forget", "--case", "1", "--agent", "one", "--yes").code == 0
     assert [one.agent for one in pipeline.results()] == ["two"]
+
+
+def test_backfilled_results_and_unsent_events_go_too(pipeline, tmp_path):
+    (tmp_path / "old.jsonl").write_text("\n".join(json.dumps(row(pipeline, one, one)) for one in ("SECRET", "b")))
+    pipeline.cli("submit", tmp_path / "old.jsonl", "--backfill")
+    pipeline.ingest()
+    pipeline.send(*pipeline.take(pipeline.waiting_queue_url))
+    pipeline.drain()
+    items = [json.loads(text) for name, text in held(pipeline).items() if name.startswith("case#")]
+    assert [item["backfill"] for item in items] == [{"BOOL": True}] * 2
+    pipeline.send(*map(unsent_message, items), queue_url=pipeline.unsent_events_queue_url)
+
+    assert pipeline.cli(*FORGET).code == 0
+    pipeline.drain()
+
+    assert "SECRET" not in str(held(pipeline))
+    assert [one.case_id for one in pipeline.results()] == ["b"]
+    assert [json.loads(body)["pk"] for body in pipeline.take(pipeline.unsent_events_queue_url)] == ["case#b"]

@@ -36,9 +36,9 @@ def carry_out(plan: Plan, deployment: Deployment) -> int:
     _each(lambda key: table.delete(*key), plan.other_items)  # a run's hash needs its images
     _each(delete_object, plan.images)
     _each(lambda origin: remove_from_uploads(table, origin, plan.upload_ids[origin], results), plan.upload_ids)
-    _each(lambda key: table.delete(*key), plan.linked_results)
     for url in plan.messages:
         sweep(deployment.client("sqs"), url, is_planned)
+    _each(lambda key: table.delete(*key), plan.linked_results)
     _each(clear_file, plan.files)
     _each(delete_object, plan.stored_cases)
     _each(lambda key: table.delete(*key), plan.results)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from hashlib import sha256
 
-from lenscheck.cases import Case, is_case_file, place_of
+from lenscheck.cases import Case, is_case_file, parse_json, place_of
 from lenscheck.cloud.deployment import INBOX, Deployment
 from lenscheck.cloud.forget.files import CaseUpload, read_upload
 from lenscheck.cloud.forget.messages import sweep
@@ -81,6 +81,7 @@ class _Planner:
             if source in self._sources:
                 self._plan.messages[url].add(message_id)
         self._read_table()
+        self._read_unsent_events()
         self._choose_images()
         return self._plan
 
@@ -182,6 +183,21 @@ class _Planner:
         plan.other_items = [key for key, case_hash in labels if case_hash in hashes]
         for items in in_order(self._partition, map(checkpoints_key, hashes), WORKERS):
             plan.other_items += [(item["pk"]["S"], item["sk"]["S"]) for item in items]
+
+    def _read_unsent_events(self) -> None:
+        """An unsent event holds its result's key, and so the case's id."""
+        plan, url = self._plan, self._deployment.unsent_events_queue_url
+        if not url:
+            return
+        results = {*plan.results, *plan.linked_results}
+
+        def read(message_id: str, body: str) -> bool:
+            match parse_json(body):
+                case {"pk": str(pk), "sk": str(sk)} if (pk, sk) in results:
+                    plan.messages[url].add(message_id)
+            return False
+
+        plan.unread_messages += sweep(self._deployment.client("sqs"), url, read)
 
     def _partition(self, key: str) -> list[Item]:
         return list(self._store.table.query("pk = :key", {":key": key}, ConsistentRead=True))
