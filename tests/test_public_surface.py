@@ -42,6 +42,12 @@ def test_everything_released_is_kept(part):
     assert list(breaking_changes(released, PARTS[part]())) == []
 
 
+def test_package_exports_these_names_and_no_others():
+    released = ["Case", "Experiment", "LenscheckError", "Report", "Result", "evaluate"]
+    assert lenscheck.__all__ == sorted([*released, "calibrate", "compare"])
+    assert all(callable(getattr(lenscheck, name)) for name in lenscheck.__all__)
+
+
 def test_package_offers_only_what_it_exports():
     assert [name for name in dir(lenscheck) if name[0] != "_"] == sorted(lenscheck.__all__)
 

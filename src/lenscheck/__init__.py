@@ -6,13 +6,15 @@ from typing import TYPE_CHECKING, Any
 from lenscheck.errors import LenscheckError
 
 if TYPE_CHECKING:
+    from lenscheck.calibration.calibrate import calibrate
     from lenscheck.cases import Case
+    from lenscheck.experiments.compare import compare
     from lenscheck.experiments.evaluate import evaluate
     from lenscheck.experiments.experiment import Experiment
     from lenscheck.experiments.report import Report
     from lenscheck.results import Result
 
-__all__ = ["Case", "Experiment", "LenscheckError", "Report", "Result", "evaluate"]
+__all__ = ["Case", "Experiment", "LenscheckError", "Report", "Result", "calibrate", "compare", "evaluate"]
 
 # Loaded on first use, so that the command line and the functions start quickly.
 _HOMES = {
@@ -20,6 +22,8 @@ _HOMES = {
     "Experiment": "experiments.experiment",
     "Report": "experiments.report",
     "Result": "results",
+    "calibrate": "calibration.calibrate",
+    "compare": "experiments.compare",
     "evaluate": "experiments.evaluate",
 }
 

@@ -53,3 +53,22 @@ def test_json_is_alone_on_stdout(compare):
     one = json.loads(out)["rubrics"]["faithfulness"]
     assert (one["n"], one["difference"], one["worse"][0]["b"]["reason"]) == (1, -1, "Why.")
     assert "judges differ" in err
+
+
+def test_two_judges_agreement_is_shown_with_both_reasons(compare, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "200")
+    other = [one.model_copy(update={"model": "other"}) for one in BAD[:5] + GOOD[5:]]
+    _, out, _ = compare(GOOD[:1] + BAD[1:6] + GOOD[6:], other)
+    for said in ("80.0% (", "0.60 (", "inv-0", "inv-5", "reason in A"):
+        assert said in out
+    assert "got worse" not in out
+
+
+def test_gate_under_a_screen_gives_the_estimated_rates(compare):
+    def run(audit):
+        return [result(audit or n < 80, case_id=str(n), route="screen" if n < 80 else "audit") for n in range(100)]
+
+    code, out, err = compare(run(True), run(False), "--fail-on-regression")
+    assert code == 1
+    assert "from an estimated 100.0% to 0.0%" in err
+    assert "Passed by a screen alone: 80 in A, 80 in B" in out

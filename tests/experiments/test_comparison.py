@@ -1,9 +1,13 @@
+import random
+
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from scipy.stats import binomtest
 
-from lenscheck.experiments.comparison import compare_runs, exact_mcnemar, holm
+from lenscheck.experiments.comparison import compare_runs
+from lenscheck.experiments.significance import exact_mcnemar, holm, screened_test
+from lenscheck.results.rates import Audit
 from tests.reports.judged import result
 
 
@@ -101,3 +105,79 @@ def test_different_judge_or_rubric_version_is_warned_of(fields, said):
 def test_p_value_matches_scipy(worse, better):
     expected = pytest.approx(binomtest(worse, worse + better).pvalue, rel=1e-10, abs=0)
     assert exact_mcnemar(worse, better) == exact_mcnemar(better, worse) == expected
+
+
+def changed(results, **fields):
+    return [one.model_copy(update=fields) for one in results]
+
+
+def test_two_judges_agreement_and_kappa_match_values_worked_by_hand():
+    a, b = runs(both=20, lost=5, gained=10, neither=15)
+    found = faithfulness(a, changed(b, model="other")).agreement
+    # By chance they would agree on 0.5 * 0.6 + 0.5 * 0.4 of the cases.
+    assert (found.n, found.share, found.kappa) == pytest.approx((50, 0.7, 0.4))
+    assert found.interval == pytest.approx(tuple(binomtest(35, 50).proportion_ci()), abs=0.01)
+    assert found.kappa_interval[0] < 0.4 < found.kappa_interval[1]
+    assert [pair.case_id for pair in found.disagreements] == list(map(str, range(20, 35)))
+
+
+def test_agreement_needs_two_judges_and_the_same_cases():
+    a, b = runs(both=3)
+    assert faithfulness(a, b).agreement is None
+    assert faithfulness(a, changed(b, model="other", case_hash="another response")).agreement is None
+    found = faithfulness(a, changed(b, model="other")).agreement
+    assert (found.share, found.kappa) == (1, None)
+
+
+def screened(unchecked, confirmed, missed, escalated):
+    routes = [("screen", True)] * unchecked + [("audit", True)] * confirmed
+    routes += [("audit", False)] * missed + [("escalated", False)] * escalated
+    return [result(passed, case_id=str(id_), route=route) for id_, (route, passed) in enumerate(routes)]
+
+
+def test_failures_that_a_screen_hides_are_a_regression():
+    # As given, B has fewer failures than A. Its audit shows that the screen misses many more.
+    one = faithfulness(screened(810, 90, 0, 100), screened(900, 60, 40, 0))
+    assert one.fail_to_pass > one.pass_to_fail
+    assert (one.pass_rate_a, one.pass_rate_b, one.difference) == pytest.approx((0.9, 0.6, -0.3))
+    assert one.score_difference == pytest.approx(-0.3)
+    assert (one.regression, one.unchecked.a, one.unchecked.b) == (True, 810, 900)
+
+
+def test_failures_that_an_unaudited_screen_may_have_missed_in_a_are_no_regression():
+    comparison = compare_runs(screened(100, 0, 0, 0), runs(both=80, neither=20)[1])
+    one = comparison.rubrics["faithfulness"]
+    assert (one.pass_to_fail, one.regression) == (20, False)
+    assert any("--audit 1" in warning for warning in comparison.warnings)
+
+
+def test_full_audit_is_compared_as_the_main_judge_alone():
+    a, b = runs(both=10, lost=7, gained=1)
+    assert faithfulness(changed(a, route="audit"), changed(b, route="audit")).p_value == faithfulness(a, b).p_value
+
+
+@pytest.mark.parametrize(("caught_in_a", "caught_in_b"), [(1, 1), (0.5, 0.5), (0, 0), (0, 1), (1, 0)])
+@pytest.mark.parametrize("drop", [0, 0.1])
+def test_screened_interval_covers_the_main_judges_difference(caught_in_a, caught_in_b, drop):
+    draw, trials, covered, alarms = random.Random(1).random, 150, 0, 0
+
+    def verdict(audit, passed, caught):
+        if not passed and draw() < caught:
+            return False
+        if draw() >= 0.1:
+            audit.unchecked += 1
+            return True
+        audit.checked += 1
+        audit.missed += not passed
+        return passed
+
+    for _ in range(trials):
+        a, b = Audit(), Audit()
+        flips = [
+            verdict(b, draw() < 0.9 - drop, caught_in_b) - verdict(a, draw() < 0.9, caught_in_a) for _ in range(600)
+        ]
+        (low, high), p_value = screened_test(flips.count(-1), flips.count(1), 600, a, b)
+        covered += low <= -drop <= high
+        alarms += p_value < 0.05
+    assert covered >= 0.93 * trials
+    assert drop or alarms <= 0.07 * trials

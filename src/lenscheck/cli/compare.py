@@ -4,12 +4,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from lenscheck.cli.terminal import out, say, write_line
-from lenscheck.errors import CaseError
 from lenscheck.reports.terminal import add_row, new_table, outcome_text, printable, reason_text
 
 if TYPE_CHECKING:
+    from rich.table import Table
+
     from lenscheck.experiments.comparison import Comparison, RubricComparison
-    from lenscheck.results import Result
 
 SHOWN = 20  # for each rubric
 
@@ -22,38 +22,28 @@ def compare(
         bool, typer.Option("--fail-on-regression", help="Exit 1 if a pass rate is significantly lower in B.")
     ] = False,
 ) -> None:
-    """Compare two saved runs case by case.
+    """Compare two saved runs, or two judges' results, case by case.
 
     With --fail-on-regression it also exits 1 if nothing could be paired, and 3 if B has errors where A had verdicts.
     """
-    from lenscheck.experiments.comparison import compare_runs
+    from lenscheck.experiments.compare import compare as compare_files
 
-    comparison = compare_runs(_read(a), _read(b))
+    comparison = compare_files(a, b)
     if as_json:
         write_line(comparison.model_dump_json())
     else:
         _print_cases(comparison)
+        _print_disagreements(comparison)
         _print_figures(comparison)
+        _print_agreement(comparison)
     for warning in comparison.warnings:
         say(f"warning: {warning}")
     if fail_on_regression:
         raise typer.Exit(_gate(comparison))
 
 
-def _read(path: Path) -> list["Result"]:
-    from lenscheck.results.files import REMEDY, read_results
-
-    if results := list(read_results(path)):
-        return results
-    raise CaseError(f"{path} holds no results; {REMEDY}")
-
-
 def _gate(comparison: "Comparison") -> int:
-    failures = [
-        f"{name}: of {one.n:,} cases, {one.pass_to_fail:,} began to fail and {one.fail_to_pass:,} to pass"
-        for name, one in comparison.rubrics.items()
-        if one.regression
-    ]
+    failures = [f"{name}: {_regression(one)}" for name, one in comparison.rubrics.items() if one.regression]
     if not any(one.n for one in comparison.rubrics.values()):
         failures.append("No case was scored in both runs; give the cases ids, and keep them the same in both")
     for failure in failures:
@@ -63,14 +53,37 @@ def _gate(comparison: "Comparison") -> int:
     return 1 if failures else 3 if errors else 0
 
 
+def _regression(one: "RubricComparison") -> str:
+    if one.unchecked.a or one.unchecked.b:
+        return f"the main judge's pass rate fell from an estimated {one.pass_rate_a:.1%} to {one.pass_rate_b:.1%}"
+    return f"of {one.n:,} cases, {one.pass_to_fail:,} began to fail and {one.fail_to_pass:,} to pass"
+
+
 def _print_cases(comparison: "Comparison") -> None:
     table = new_table("case that got worse", "rubric", "A", "B", "reason in B")
     more = 0
     for name, one in comparison.rubrics.items():
-        pairs = [*one.worse, *one.new_errors]
+        listed_later = {pair.case_id for pair in one.agreement.disagreements} if one.agreement else set()
+        pairs = [pair for pair in (*one.worse, *one.new_errors) if pair.case_id not in listed_later]
         more += len(pairs[SHOWN:])
         for pair in pairs[:SHOWN]:
             add_row(table, pair.case_id, name, outcome_text(pair.a), outcome_text(pair.b), reason_text(pair.b))
+    _print_listing(table, more)
+
+
+def _print_disagreements(comparison: "Comparison") -> None:
+    table = new_table("case on which the judges differ", "rubric", "A", "B", "reason in A", "reason in B")
+    more = 0
+    for name, one in comparison.rubrics.items():
+        pairs = one.agreement.disagreements if one.agreement else []
+        more += len(pairs[SHOWN:])
+        for pair in pairs[:SHOWN]:
+            sides = pair.a, pair.b
+            add_row(table, pair.case_id, name, *map(outcome_text, sides), *map(reason_text, sides))
+    _print_listing(table, more)
+
+
+def _print_listing(table: "Table", more: int) -> None:
     if table.rows:
         out.print(table)
         out.print(f"{more:,} more are not shown; --json gives them all.\n" if more else "")
@@ -94,7 +107,11 @@ def _print_figures(comparison: "Comparison") -> None:
     notes: dict[str, list[str]] = {}
     for name, one in comparison.rubrics.items():
         add_row(table, name, one.n, *_figures(one), "REGRESSION" if one.regression else "")
-        for label, counts in (("Errors", one.errors), ("Skipped", one.skipped)):
+        for label, counts in (
+            ("Errors", one.errors),
+            ("Skipped", one.skipped),
+            ("Passed by a screen alone", one.unchecked),
+        ):
             if counts.a or counts.b:
                 notes.setdefault(f"{label}: {counts.a:,} in A, {counts.b:,} in B", []).append(name)
         for label, ids in (("Only in A", one.only_in_a), ("Only in B", one.only_in_b), ("Repeated", one.ambiguous)):
@@ -105,3 +122,17 @@ def _print_figures(comparison: "Comparison") -> None:
     for note, names in notes.items():
         rubrics = "every rubric" if len(names) == len(comparison.rubrics) else ", ".join(names)
         out.print(printable(f"{note} ({rubrics})"), soft_wrap=True)
+
+
+def _print_agreement(comparison: "Comparison") -> None:
+    table = new_table("rubric", "same cases", "the judges agree (95% interval)", "kappa (95% interval)")
+    for name, one in comparison.rubrics.items():
+        if found := one.agreement:
+            share = "{:.1%} ({:.0%} to {:.0%})".format(found.share, *found.interval)
+            kappa = (
+                "{:.2f} ({:.2f} to {:.2f})".format(found.kappa, *found.kappa_interval) if found.kappa_interval else "-"
+            )
+            add_row(table, name, found.n, share, kappa)
+    if table.rows:
+        out.print()
+        out.print(table)

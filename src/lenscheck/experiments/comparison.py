@@ -3,15 +3,14 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from statistics import NormalDist, fmean
 from typing import NamedTuple
 
 from pydantic import BaseModel
 
+from lenscheck.calibration.agreement import ClassifiedCases, measure
+from lenscheck.experiments.significance import SIGNIFICANCE, exact_mcnemar, holm, paired_interval, screened_test
 from lenscheck.results import WHOLE_CASE, Result
-
-SIGNIFICANCE = 0.05
-Z = NormalDist().inv_cdf(1 - SIGNIFICANCE / 2)
+from lenscheck.results.rates import Tally
 
 
 class CaseKey(NamedTuple):
@@ -35,8 +34,22 @@ class CountPerRun(BaseModel):
     b: int = 0
 
 
+class Agreement(BaseModel):
+    """How often two judges both pass or both fail a case. `kappa` is None if all their verdicts are the same."""
+
+    n: int
+    share: float
+    interval: tuple[float, float]
+    kappa: float | None
+    kappa_interval: tuple[float, float] | None
+    disagreements: list[ResultPair]
+
+
 class RubricComparison(BaseModel):
-    """Rates and scores are of the `n` cases that both runs scored, and differences are B minus A."""
+    """Rates and scores are of the `n` cases that both runs scored, and differences are B minus A.
+
+    Under a screen they estimate the main judge's. The counts and lists are of verdicts as given.
+    """
 
     n: int = 0
     pass_rate_a: float | None = None
@@ -56,37 +69,13 @@ class RubricComparison(BaseModel):
     only_in_a: list[str] = []
     only_in_b: list[str] = []
     ambiguous: list[str] = []
+    unchecked: CountPerRun = CountPerRun()  # a screen's passes that the main judge did not see
+    agreement: Agreement | None = None  # only where two judges saw the same cases
 
 
 class Comparison(BaseModel):
     rubrics: dict[str, RubricComparison]
     warnings: list[str]
-
-
-def paired_interval(pass_to_fail: int, fail_to_pass: int, n: int) -> tuple[float, float]:
-    """Bonett and Price's interval for a difference of paired proportions."""
-    lost, gained = (pass_to_fail + 1) / (n + 2), (fail_to_pass + 1) / (n + 2)
-    spread = Z * math.sqrt((lost + gained - (gained - lost) ** 2) / (n + 2))
-    return max(-1.0, gained - lost - spread), min(1.0, gained - lost + spread)
-
-
-def exact_mcnemar(pass_to_fail: int, fail_to_pass: int) -> float:
-    """The two-sided p-value of the cases that changed, if each were as likely to change either way."""
-    changed, fewer = pass_to_fail + fail_to_pass, min(pass_to_fail, fail_to_pass)
-    tail, ways = 0, math.comb(changed, fewer)
-    while ways > tail >> 80:  # the remaining terms are too small to change a float
-        tail += ways
-        ways = ways * fewer // (changed - fewer + 1)
-        fewer -= 1
-    return min(1.0, 2 * tail / (1 << changed))
-
-
-def holm(p_values: Mapping[str, float]) -> dict[str, float]:
-    """Adjusts p-values so that testing several rubrics raises a false alarm no more often than testing one."""
-    adjusted, floor = {}, 0.0
-    for rank, (name, p_value) in enumerate(sorted(p_values.items(), key=lambda item: item[1])):
-        adjusted[name] = floor = max(floor, min(1.0, (len(p_values) - rank) * p_value))
-    return adjusted
 
 
 class _IndexedRun:
@@ -128,7 +117,7 @@ def compare_runs(a: Sequence[Result], b: Sequence[Result]) -> Comparison:
     for name, adjusted in holm(tested).items():
         one = rubrics[name]
         one.adjusted_p_value = adjusted
-        one.regression = adjusted < SIGNIFICANCE and one.pass_to_fail > one.fail_to_pass
+        one.regression = adjusted < SIGNIFICANCE and (one.difference or 0) < 0
     if any(len({result.agent for result in run}) > 1 for run in (a, b)):
         warnings.append("a run has several agents, and their cases are pooled; to tell them apart, run each alone")
     return Comparison(rubrics=rubrics, warnings=list(dict.fromkeys(warnings)))
@@ -153,17 +142,51 @@ def _compare_rubric(
         ambiguous=[str(key) for key in a if key in b and not (a[key] and b[key])],
     )
     if scored:
-        flips = [bool(pair.b.passed) - bool(pair.a.passed) for pair in scored]
-        changes = [(pair.b.score or 0) - (pair.a.score or 0) for pair in scored]
-        one.pass_to_fail, one.fail_to_pass = flips.count(-1), flips.count(1)
-        one.pass_rate_a = fmean(bool(pair.a.passed) for pair in scored)
-        one.pass_rate_b = fmean(bool(pair.b.passed) for pair in scored)
-        one.difference, one.score_difference = fmean(flips), fmean(changes)
+        _add_figures(one, scored)
+        one.agreement = _agreement(scored)
+    return one, scored
+
+
+def _add_figures(one: RubricComparison, scored: Sequence[ResultPair]) -> None:
+    a, b = Tally(), Tally()
+    for pair in scored:
+        a.add(pair.a)
+        b.add(pair.b)
+    flips = [bool(pair.b.passed) - bool(pair.a.passed) for pair in scored]
+    changes = [(pair.b.score or 0) - (pair.a.score or 0) for pair in scored]
+    one.pass_to_fail, one.fail_to_pass = flips.count(-1), flips.count(1)
+    one.pass_rate_a, one.pass_rate_b = a.pass_rate, b.pass_rate
+    one.difference = (sum(flips) + a.audit.hidden_failures - b.audit.hidden_failures) / one.n
+    one.score_difference = (math.fsum(changes) + b.audit.score_correction - a.audit.score_correction) / one.n
+    one.unchecked = CountPerRun(a=a.audit.unchecked, b=b.audit.unchecked)
+    if a.audit.unchecked or b.audit.unchecked:
+        one.interval, one.p_value = screened_test(one.pass_to_fail, one.fail_to_pass, one.n, a.audit, b.audit)
+    else:
         one.interval = paired_interval(one.pass_to_fail, one.fail_to_pass, one.n)
         one.p_value = exact_mcnemar(one.pass_to_fail, one.fail_to_pass)
-        worst_first = sorted(zip(flips, changes, scored, strict=True), key=lambda moved: moved[:2])
-        one.worse = [pair for flip, change, pair in worst_first if (flip, change) < (0, 0)]
-    return one, scored
+    worst_first = sorted(zip(flips, changes, scored, strict=True), key=lambda moved: moved[:2])
+    one.worse = [pair for flip, change, pair in worst_first if (flip, change) < (0, 0)]
+
+
+def _agreement(scored: Sequence[ResultPair]) -> Agreement | None:
+    pairs = [pair for pair in scored if pair.a.case_hash == pair.b.case_hash and _judge(pair.a) != _judge(pair.b)]
+    passes = [[int(pair.a.passed is True) for pair in pairs], [int(pair.b.passed is True) for pair in pairs]]
+    # A result does not say which image it is of, so each case counts as an image of its own.
+    figures = measure(ClassifiedCases([pair.case_id for pair in pairs], passes))
+    if figures.accuracy is None:
+        return None
+    return Agreement(
+        n=figures.n,
+        share=figures.accuracy,
+        interval=figures.intervals["accuracy"],
+        kappa=figures.kappa,
+        kappa_interval=figures.intervals.get("kappa"),
+        disagreements=[pair for pair in pairs if pair.a.passed != pair.b.passed],
+    )
+
+
+def _judge(result: Result) -> tuple[str, str, str | None, bool]:
+    return result.model, result.mode, result.judge_settings, result.route is not None
 
 
 def _warnings(rubric: str, one: RubricComparison, scored: Sequence[ResultPair]) -> list[str]:
@@ -174,6 +197,11 @@ def _warnings(rubric: str, one: RubricComparison, scored: Sequence[ResultPair]) 
             warnings.append(f"the judges differ, {in_a} in A and {in_b} in B, so a change may be the judge's")
     if any(pair.a.rubric_version != pair.b.rubric_version for pair in scored):
         warnings.append(f"{rubric}: the rubric's versions differ, so a change may be the rubric's")
+    if one.unchecked.a or one.unchecked.b:
+        warnings.append(
+            "a screen judged, so the rates are estimates of the main judge's, and a small audit can hide a "
+            "regression; for a sharper test, run with --audit 1"
+        )
     if one.ambiguous:
         warnings.append(
             f"{rubric}: ids left out for having several different verdicts in one run: {len(one.ambiguous):,}; "
