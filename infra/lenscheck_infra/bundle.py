@@ -71,7 +71,7 @@ class Bundle:
 
 
 def _patterns_for(settings: Settings) -> tuple[str, ...]:
-    return BASE_FILES + (OFFLINE_JUDGE_FILES if settings.judge.is_offline else ())
+    return BASE_FILES + (OFFLINE_JUDGE_FILES if any(stage.is_offline for stage in settings.judge.stages) else ())
 
 
 def _read_files(patterns: tuple[str, ...]) -> dict[str, bytes]:

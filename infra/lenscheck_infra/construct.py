@@ -61,7 +61,8 @@ class Lenscheck(Construct):
         name = name or Names.unique_resource_name(self, max_length=128, separator="-")
         local = bool(self.node.try_get_context(LOCAL_CONTEXT))
         if not local:
-            require_bedrock_model(settings.model)
+            for stage in settings.judge.stages:
+                require_bedrock_model(stage.model)
         # The emulator does not have the user's key.
         key_arn = None if local else settings.stack.kms_key_arn
         key = kms.Key.from_key_arn(self, "Key", key_arn) if key_arn else None

@@ -46,7 +46,7 @@ def judge_permissions(
             ["Query", "GetItem", "BatchGetItem", "PutItem", "UpdateItem", "DeleteItem"],
             [storage.table.table_arn],
         ),
-        *([] if settings.judge.is_offline else model_access(settings.model)),
+        *(one for stage in settings.judge.stages if not stage.is_offline for one in model_access(stage.model)),
     ]
 
 

@@ -34,6 +34,7 @@ from lenscheck.text.messages import explain
 
 DEFAULT_FILE = Path("lenscheck.toml")
 DEFAULT_WATCHED = "faithfulness"
+NO_SCREEN = "none"
 
 Rate = Annotated[float, Field(gt=0, lt=1)]
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -86,6 +87,23 @@ class BudgetSettings(Section):
     daily_usd: float | None = Field(None, gt=0, allow_inf_nan=False)
 
 
+class ScreenSettings(Section):
+    model: str | None = Field(None, pattern=r"^[\w.:/-]+$")
+    audit: Share = 0.05
+    max_missed: Share = 0.2
+
+    @field_validator("model")
+    @classmethod
+    def _none_is_off(cls, model: str | None) -> str | None:
+        return None if model and model.lower() == NO_SCREEN else model
+
+    @model_validator(mode="after")
+    def _check_model_is_named(self) -> Self:
+        if self.model_fields_set and "model" not in self.model_fields_set:
+            raise ValueError('it names no model; set "screen.model", or pass --screen MODEL')
+        return self
+
+
 class EventSettings(Section):
     passes: bool = False
 
@@ -111,6 +129,7 @@ class Settings(Section):
     watch: tuple[WatchedBucket, ...] = ()
     stack: StackSettings = StackSettings()
     events: EventSettings = EventSettings()
+    screen: ScreenSettings = ScreenSettings()
 
     @field_serializer("models")
     def _only_what_is_overridden(self, models: dict[str, ModelEntry]) -> dict[str, Any]:
@@ -146,9 +165,18 @@ class Settings(Section):
 
     @model_validator(mode="after")
     def _check_budget_has_a_price(self) -> Self:
-        if self.budget.daily_usd and not self.judge.has_price:
+        if self.budget.daily_usd and (unpriced := [one.model for one in self.judge.stages if not one.has_price]):
             raise ValueError(
-                f'"budget.daily_usd" cannot be enforced, because {self.model} has no known price; give one in [models]'
+                f'"budget.daily_usd" cannot be enforced, because {unpriced[0]} has no known price; give one in [models]'
+            )
+        return self
+
+    @model_validator(mode="after")
+    def _check_screen_can_save(self) -> Self:
+        if self.screen.model and (self.screen.model == self.model or self.judge.is_offline):
+            raise ValueError(
+                f"a screen of {self.screen.model} saves nothing when the main judge is {self.model}; "
+                f"change either model, or turn the screen off with --screen {NO_SCREEN} or by removing [screen]"
             )
         return self
 
@@ -167,7 +195,14 @@ class Settings(Section):
 
     @property
     def judge(self) -> JudgeSpec:
-        return JudgeSpec(self.model, self.mode, self.rubric_registry, self.models)
+        return JudgeSpec(
+            self.model,
+            self.mode,
+            self.rubric_registry,
+            self.models,
+            screen_model=self.screen.model,
+            audit=self.screen.audit,
+        )
 
     @property
     def rubric_registry(self) -> RubricRegistry:
@@ -177,6 +212,11 @@ class Settings(Section):
             by_kind="rubrics" not in self.model_fields_set,
             field_rules=self.field_match,
         )
+
+
+def screen_overrides(model: str | None, audit: float | None = None) -> dict[str, Any] | None:
+    """The `screen` argument of `load_settings`, from options that may not be given."""
+    return {name: value for name, value in (("model", model), ("audit", audit)) if value is not None} or None
 
 
 def load_settings(path: Path | str | None = None, **overrides: Any) -> Settings:

@@ -48,7 +48,9 @@ def calibrate(
     from lenscheck.cli.tables import print_unusable
     from lenscheck.settings import load_settings
 
-    settings, only = with_rubric_files(load_settings(config, model=model, mode=mode), rubric or [])
+    # The main judge is measured alone, since under a screen the rates are estimates of its own.
+    settings = load_settings(config, model=model, mode=mode, screen={"model": None})
+    settings, only = with_rubric_files(settings, rubric or [])
     judges = candidate_judges(settings, variant or [])
     _check_outputs(Path(file), save, plot)
     labelled = read_labels(CaseFile(file, columns=options.columns(column)), settings, only)

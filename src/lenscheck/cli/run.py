@@ -24,6 +24,12 @@ def run(
     no_cache: options.NoCache = False,
     config: options.Config = None,
     column: options.Column = None,
+    screen: Annotated[
+        str | None, typer.Option(metavar="MODEL", help="A cheap model that judges first, or none.")
+    ] = None,
+    audit: Annotated[
+        float | None, typer.Option(metavar="SHARE", help="Share of the screen's passes to check, from 0 to 1.")
+    ] = None,
 ) -> None:
     """Judge a file of cases on this machine, without a deployment.
 
@@ -39,9 +45,9 @@ def run(
     from lenscheck.experiments.gates import Gate, check_gates_apply
     from lenscheck.results import Result
     from lenscheck.results.rates import Tally
-    from lenscheck.settings import load_settings
+    from lenscheck.settings import load_settings, screen_overrides
 
-    settings = load_settings(config, model=model, rubrics=rubric, mode=mode)
+    settings = load_settings(config, model=model, rubrics=rubric, mode=mode, screen=screen_overrides(screen, audit))
     gates = [Gate.parse(text) for text in fail_under or []]
     cases = CaseFile(file, columns=options.columns(column))
     check_gates_apply(gates, settings.rubric_registry, None if rubric else cases)

@@ -13,6 +13,13 @@ from lenscheck.results.usage import Usage
 from lenscheck.settings import Settings
 
 REASONS_KEPT = 100
+ASSUMED_ESCALATED = 0.15  # a tenth of cases fail, and a screen raises some false alarms
+
+
+class ScreenEstimate(BaseModel):
+    model: str
+    assumed_escalated: float  # the share of cases that the screen is taken not to pass
+    max_cost_usd: float | None = None  # if it passes none
 
 
 class Estimate(BaseModel):
@@ -23,6 +30,7 @@ class Estimate(BaseModel):
     errors: int = 0
     usage: Usage = Usage()
     cost_usd: float | None = None
+    screen: ScreenEstimate | None = None
     reasons: list[str] = Field(default=[], exclude=True)  # the first errors' reasons, once per case
     more_reasons: int = Field(default=0, exclude=True)
 
@@ -32,17 +40,34 @@ class Estimate(BaseModel):
         if self.model == FIELD_MATCH.model:
             return f"field_match is free. Cases: {self.cases:,}."
         tokens = sum(count for _, count in self.usage)
-        price = f"About ${self.cost_usd:,.{2 if self.cost_usd >= 1 else 4}f}" if self.cost_usd is not None else ""
-        price = price or f"About {tokens:,} tokens, at an unknown price,"
+        price = f"About {_dollars(self.cost_usd)}" if self.cost_usd is not None else ""
+        price = price or f"{'Up to about' if self.screen else 'About'} {tokens:,} tokens, at an unknown price,"
         cached = f" Already in the cache: {self.cached:,}." if self.cached else ""
         errors = f" Errors, which cost nothing: {self.errors:,}." if self.errors else ""
-        return f"{price} for {self.verdicts:,} verdicts on {self.cases:,} cases by {self.model}.{cached}{errors}"
+        return f"{price} for {self.verdicts:,} verdicts on {self.cases:,} cases by {self._judges}.{cached}{errors}"
+
+    @property
+    def _judges(self) -> str:
+        if not self.screen:
+            return self.model
+        judges, most = f"{self.model}, screened by {self.screen.model}", self.screen.max_cost_usd
+        if most is None or most == self.cost_usd:
+            return judges
+        return (
+            f"{judges}. This assumes that the screen sends {self.screen.assumed_escalated:.0%} of cases to the main "
+            f"judge, besides the audit; if it sends all, about {_dollars(most)}"
+        )
+
+
+def _dollars(amount: float) -> str:
+    return f"${amount:,.{2 if amount >= 1 else 4}f}"
 
 
 def estimate_price(settings: Settings, cases: Iterable[Case | BadRow], **options: Any) -> Estimate:
     """`options` are the Runner's."""
     estimate = Estimate(model=settings.model)
     judges: set[str] = set()
+    avoidable_usd = 0.0  # the main judge's price for what a screen might pass
     with Runner(settings, estimate=True, **options) as runner:
         for results in runner.judge_all(cases):
             estimate.cases += bool(results)
@@ -60,7 +85,16 @@ def estimate_price(settings: Settings, cases: Iterable[Case | BadRow], **options
                 if result.status == "skipped":
                     estimate.verdicts += 1
                     estimate.usage += result.usage
+                    if result.route == "screen":
+                        avoidable_usd += (result.cost_usd or 0) - (result.screen_cost_usd or 0)
         estimate.cost_usd = runner.dollars_spent if settings.judge.has_price else None
     if judges == {FIELD_MATCH.model}:
         estimate.model, estimate.cost_usd = FIELD_MATCH.model, 0.0
+    elif screen := settings.judge.screen:
+        escalated = 1 if screen.is_offline else ASSUMED_ESCALATED  # ocr skips most rubrics
+        estimate.screen = ScreenEstimate(
+            model=screen.model, assumed_escalated=escalated, max_cost_usd=estimate.cost_usd
+        )
+        if estimate.cost_usd is not None:
+            estimate.cost_usd = round(estimate.cost_usd - (1 - escalated) * avoidable_usd, 10)
     return estimate

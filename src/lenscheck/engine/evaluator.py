@@ -36,6 +36,7 @@ class Evaluator:
     judge: Judge
     registry: RubricRegistry
     fetcher: ImageFetcher
+    is_outdated: Callable[[Result], bool] = lambda _: False  # such a result is not reused
 
     def evaluate(
         self,
@@ -64,7 +65,7 @@ class Evaluator:
                         assignment = Assignment(
                             case.as_shown(), media, missing, recorder.spend, rubrics, checkpoints, more_to_come
                         )
-                        for result in _record_each(self.judge, assignment, builder, recorder):
+                        for result in _record_each(self.judge, replace(assignment, earlier=earlier), builder, recorder):
                             results[result.rubric] = result
         except LenscheckError as error:
             problem = error
@@ -111,6 +112,7 @@ class Evaluator:
             for rubric in rubrics
             for result in earlier
             if identity.applying(rubric.version).matches(RubricJudge.of(result)) and saw_the_same_pictures(result)
+            if not self.is_outdated(result)
         }
 
 

@@ -30,6 +30,8 @@ class ResultBuilder:
                 "issues": plain(outcome.issues),
                 "findings": outcome.findings,
             }
+        if answer.preparation is not None:
+            fields["preparation"] = answer.preparation
         return self._result(
             rubric.name,
             outcome.reason,
@@ -39,6 +41,9 @@ class ResultBuilder:
             latency_ms=answer.latency_ms,
             used_reference=answer.used_reference,
             left_out=left_out,
+            decided_by=answer.decided_by,
+            route=answer.route,
+            screen_cost_usd=answer.screen_cost_usd,
             **fields,
         )
 
@@ -48,6 +53,7 @@ class ResultBuilder:
         return self._result(rubric, f"{place}{error}{advice}", status="error", rubric_version=rubric_version)
 
     def _result(self, rubric: str, reason: str, **fields: Any) -> Result:
+        fields.setdefault("preparation", self.media.notes if self.media else ())
         return Result(
             case_id=self.case.id,
             agent=self.case.agent,
@@ -55,7 +61,6 @@ class ResultBuilder:
             source=self.case.source,
             metadata=self.case.metadata,
             case_hash=self.media.case_hash if self.media else self.case_hash,
-            preparation=self.media.notes if self.media else (),
             rubric=rubric,
             reason=plain(reason),
             **dict(self.identity),

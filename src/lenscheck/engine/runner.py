@@ -14,6 +14,7 @@ from lenscheck.engine.parallel import Done, Item, in_order
 from lenscheck.errors import LenscheckError, SetupError, TransientError
 from lenscheck.judges.factory import create_judge
 from lenscheck.judges.judge import Failure
+from lenscheck.judges.screened import is_audited
 from lenscheck.media import ImageFetcher
 from lenscheck.providers.factory import endpoint_of
 from lenscheck.providers.provider import CallOptions
@@ -69,25 +70,34 @@ class Runner:
         calls = workers * max(4, len(settings.rubrics))
         self._workers = workers
         self._only_configured = only_configured
-        self._limiter = RateLimiter(calls, one_case_at_a_time=workers == 1)
         spec = replace(settings.judge, variant=variant)
+        # One for each model, since each has its own quota and prompt cache.
+        self._limiters = [RateLimiter(calls, one_case_at_a_time=workers == 1) for _ in spec.stages]
         options = CallOptions(
-            self._limiter,
+            self._limiters[0],
             timeout_seconds=CALL_TIMEOUT_SECONDS,
             connections=calls,
             client=client,
             seconds_left=lambda: CALL_TIMEOUT_SECONDS,
         )
-        judge = create_judge(spec, options, estimate=estimate)
-        self._evaluator = Evaluator(judge, settings.rubric_registry, ImageFetcher(cache(lambda: new_client("s3"))))
+        judge = create_judge(
+            spec, options, estimate=estimate, screen_options=replace(options, guard=self._limiters[-1])
+        )
+        self._evaluator = Evaluator(
+            judge,
+            settings.rubric_registry,
+            ImageFetcher(cache(lambda: new_client("s3"))),
+            # Only here does a larger audit reach earlier passes: a deployment has counted its results already.
+            is_outdated=lambda result: result.route == "screen" and is_audited(result.case_hash or "", spec.audit),
+        )
         # The offline judge is free, and its verdicts may improve with a release.
         if use_cache and not spec.is_offline:
             self._cache = ResultCache(
                 cache_file(),
-                endpoint_of(spec.model, options),
+                " ".join(dict.fromkeys(endpoint_of(one.model, options) for one in spec.stages if not one.is_offline)),
                 model=spec.model,
                 read_only=estimate,
-                raise_if_stopped=self._limiter.raise_if_stopped,
+                raise_if_stopped=self._limiters[0].raise_if_stopped,
             )
         else:
             self._cache = ResultCache(None, "")
@@ -96,12 +106,13 @@ class Runner:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._limiter.stop()
+        self.stop()
         self._cache.close()
 
-    def stop(self) -> None:
+    def stop(self, fault: SetupError | None = None) -> None:
         """Lets the calls in flight finish, and makes no more."""
-        self._limiter.stop()
+        for limiter in self._limiters:
+            limiter.stop(fault)
 
     @property
     def dollars_spent(self) -> float | None:
@@ -125,7 +136,7 @@ class Runner:
 
     def each(self, work: Callable[[Item], Done], items: Iterable[Item]) -> Generator[Done, None, None]:
         # On Ctrl-C the calls in flight are already paid for, so they finish and reach the cache.
-        return in_order(work, items, self._workers, on_abort=self._limiter.stop)
+        return in_order(work, items, self._workers, on_abort=self.stop)
 
     def _judge_until_fault(self, cases: Iterable[Case | BadRow]) -> Generator[list[Result], None, None]:
         faults: list[SetupError] = []
@@ -147,16 +158,18 @@ class Runner:
         if isinstance(case, BadRow):
             return Evaluation([bad_row_result(case, self._evaluator.judge.identity.model)])
         problem = None
-        self._limiter.case_began()
+        for limiter in self._limiters:
+            limiter.case_began()
         try:
             evaluation = self._evaluator.evaluate(
                 self._with_rubrics(case), self._cache, _give_up, more_to_come=more_to_come
             )
             problem = evaluation.problem
         finally:
-            self._limiter.case_ended(failed=isinstance(problem, TransientError))
+            for limiter in self._limiters:
+                limiter.case_ended(failed=isinstance(problem, TransientError))
         if isinstance(problem, SetupError):
-            self._limiter.stop(problem)
+            self.stop(problem)
         return evaluation
 
     def _with_rubrics(self, case: Case) -> Case:

@@ -7,7 +7,7 @@ from lenscheck.cases.inputs import Cases, input_rows
 from lenscheck.engine.runner import DEFAULT_WORKERS, Runner
 from lenscheck.results import Result
 from lenscheck.rubrics import RubricChoice
-from lenscheck.settings import load_settings
+from lenscheck.settings import load_settings, screen_overrides
 
 
 def evaluate(
@@ -20,14 +20,17 @@ def evaluate(
     cache: bool = True,
     config: str | Path | None = None,
     columns: Mapping[str, str] | None = None,
+    screen: str | None = None,
+    audit: float | None = None,
 ) -> list[Result]:
     """Judges a case, several cases, a DataFrame or a case file, and gives one result per case and rubric, in order.
 
     `columns` names the column that holds a field, as in {"response": "answer"}.
+    `screen` is a cheap model that judges first, or "none". `audit` is the share of its passes that `model` checks.
     A case that repeats an earlier one, id and content, adds none. A case that cannot be judged gives results whose
     status is "error". Unusable settings, credentials or files raise LenscheckError.
     """
-    settings = load_settings(config, rubrics=rubrics, model=model, mode=mode)
+    settings = load_settings(config, rubrics=rubrics, model=model, mode=mode, screen=screen_overrides(screen, audit))
     with Runner(settings, workers=workers, use_cache=cache, only_configured=bool(rubrics)) as runner:
         judged = runner.judge_all(row.case() for row in input_rows(cases, columns))
         return [result for results in judged for result in results]

@@ -24,7 +24,7 @@ from lenscheck.judges.judge import Failure
 from lenscheck.reports.terminal import progress_bar
 from lenscheck.results import Result
 from lenscheck.rubrics import RubricChoice
-from lenscheck.settings import load_settings
+from lenscheck.settings import load_settings, screen_overrides
 from lenscheck.text.messages import explain
 
 Task = Callable[[Case], Any]
@@ -45,10 +45,14 @@ class Experiment:
         cache: bool = True,
         config: str | Path | None = None,
         columns: Mapping[str, str] | None = None,
+        screen: str | None = None,
+        audit: float | None = None,
     ) -> None:
         """The arguments are those of `evaluate`, but a case needs no response if a task will give one."""
         check_workers(workers)
-        self._settings = load_settings(config, rubrics=rubrics, model=model, mode=mode)
+        self._settings = load_settings(
+            config, rubrics=rubrics, model=model, mode=mode, screen=screen_overrides(screen, audit)
+        )
         self._rows = list(input_rows(cases, columns))
         self._workers = workers
         self._use_cache = cache

@@ -8,6 +8,7 @@ from lenscheck.judges.describing import DESCRIPTIONS, DescribingJudge
 from lenscheck.judges.judge import Judge
 from lenscheck.judges.model_judge import ModelJudge
 from lenscheck.judges.prompt import Prompt
+from lenscheck.judges.screened import ScreenedJudge
 from lenscheck.judges.spec import JudgeSpec
 from lenscheck.judges.variants import VariedPrompt
 from lenscheck.providers.counting import CountingProvider
@@ -15,8 +16,15 @@ from lenscheck.providers.factory import create_provider
 from lenscheck.providers.provider import CallOptions
 
 
-def create_judge(spec: JudgeSpec, options: CallOptions, *, estimate: bool = False) -> Judge:
+def create_judge(
+    spec: JudgeSpec, options: CallOptions, *, estimate: bool = False, screen_options: CallOptions | None = None
+) -> Judge:
     """With `estimate`, the judge calls no model: it skips every rubric, and reports the usage that it would have."""
+    if spec.screen:
+        screen = create_judge(spec.screen, screen_options or options, estimate=estimate)
+        return ScreenedJudge(
+            spec.identity, screen, create_judge(spec.stages[0], options, estimate=estimate), spec.audit
+        )
     if spec.is_offline:
         if spec.variant:
             raise SetupError(f"the ocr judge has no prompt, so {spec.variant} does not apply; name a Bedrock model")

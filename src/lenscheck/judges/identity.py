@@ -7,6 +7,8 @@ from pydantic import BaseModel
 from lenscheck.results import Result
 from lenscheck.rubrics import Rubric
 
+SCREEN_MARK = "+screen="  # in `mode`, before the screen's model
+
 
 class JudgeIdentity(BaseModel, frozen=True):
     """The fields are stored under these names in every result.
@@ -27,6 +29,16 @@ class JudgeIdentity(BaseModel, frozen=True):
         """Whether they are equal, as far as both are known."""
         unknown = {"judge_settings"} if None in (self.judge_settings, other.judge_settings) else set()
         return all(value == getattr(other, name) for name, value in self if name not in unknown)
+
+    def screened_by(self, screen: "JudgeIdentity") -> Self:
+        """The screen is named in `mode`, which the `by_time` index holds, so the monitor sees a new judge."""
+        settings = f" ({screen.judge_settings})" if screen.judge_settings else ""
+        return self.model_copy(update={"mode": f"{self.mode}{SCREEN_MARK}{screen.model}{settings}"})
+
+    @property
+    def unscreened(self) -> Self:
+        """The main judge alone."""
+        return self.model_copy(update={"mode": self.mode.partition(SCREEN_MARK)[0]})
 
     def for_rubric(self, rubric: Rubric) -> "JudgeIdentity":
         """The judge that takes this rubric: this one, unless the rubric needs no model."""

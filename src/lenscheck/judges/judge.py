@@ -10,6 +10,7 @@ from lenscheck.judges.identity import JudgeIdentity
 from lenscheck.media import ImageLimits
 from lenscheck.media.case_media import CaseMedia
 from lenscheck.results.finding import Finding
+from lenscheck.results.result import Result, Route
 from lenscheck.results.usage import Charge, Usage
 from lenscheck.rubrics import Rubric
 
@@ -50,6 +51,10 @@ class Answer:
     cost_usd: float | None = 0.0
     latency_ms: int = 0
     used_reference: bool = False
+    preparation: tuple[str, ...] | None = None  # for a reused verdict, what was done to the images then
+    decided_by: str | None = None
+    route: Route | None = None
+    screen_cost_usd: float | None = None
 
 
 class Checkpoints(Protocol):
@@ -75,6 +80,7 @@ class Assignment:
     checkpoints: Checkpoints
     more_to_come: bool = False  # the caller will ask about this case again, so it is worth caching
     cancelled: Event = field(default_factory=Event)  # once set, the judge starts no further call
+    earlier: Sequence[Result] = ()  # the results that the case has already, by any judge
 
 
 Answers = Iterator[Answer]

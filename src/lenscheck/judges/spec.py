@@ -1,7 +1,7 @@
 """Describes a judge without building it, so that settings can be checked with no client and no heavy import."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from lenscheck.judges.identity import JudgeIdentity
@@ -25,6 +25,18 @@ class JudgeSpec:
     rubrics: RubricRegistry  # the system prompt describes its defaults
     models: Mapping[str, ModelEntry]
     variant: str | None = None
+    screen_model: str | None = None
+    audit: float = 0  # the share of the screen's passes that the main judge checks
+
+    @property
+    def screen(self) -> "JudgeSpec | None":
+        return replace(self, model=self.screen_model, screen_model=None) if self.screen_model else None
+
+    @property
+    def stages(self) -> tuple["JudgeSpec", ...]:
+        """The main judge alone, and then the screen if there is one."""
+        main = replace(self, screen_model=None)
+        return (main, self.screen) if self.screen else (main,)
 
     @property
     def is_offline(self) -> bool:
@@ -36,14 +48,15 @@ class JudgeSpec:
 
     @property
     def has_price(self) -> bool:
-        return self.is_offline or self.entry.price is not None
+        return all(stage.is_offline or stage.entry.price is not None for stage in self.stages)
 
     @property
     def identity(self) -> JudgeIdentity:
         entry, default = dict(self.entry), dict(look_up(self.model, {}))
         changed = [f"{name}={entry[name]}" for name in IMAGE_SETTINGS if entry[name] != default[name]]
-        return JudgeIdentity(
+        identity = JudgeIdentity(
             model=self.model,
             mode=f"{self.mode}+{self.variant}" if self.variant else self.mode,
             judge_settings="" if self.is_offline else ", ".join(changed),
         )
+        return identity.screened_by(self.screen.identity) if self.screen else identity

@@ -27,6 +27,8 @@ class CaseMedia:
         self.case_hash = case.hash_with([file.sha256 for file in self._files])
         self._prepared: Prepared | None = None
         self._sequence: PreparedSequence | None = None
+        self._limits: ImageLimits | None = None
+        self._keeps_files = False
 
     def _fetch(self, case: Case, fetcher: ImageFetcher) -> None:
         limit = MAX_IMAGE_BYTES_IN_CONVERSATION if case.parts else MAX_IMAGE_BYTES_IN_CASE
@@ -41,15 +43,27 @@ class CaseMedia:
         """Frees the files' space at once, where an error's traceback would keep it."""
         self._spool.close()
 
+    def keep_files(self) -> None:
+        """Lets a second judge fit the files to other limits. Only the latest pictures are held."""
+        self._keeps_files = True
+
+    def _use_limits(self, limits: ImageLimits) -> None:
+        if self._keeps_files and limits != self._limits:
+            self._prepared = self._sequence = None
+        self._limits = limits
+
     def fit(self, limits: ImageLimits) -> Prepared:
         """Turns the files into pictures within the judge's limits, once."""
+        self._use_limits(limits)
         if self._prepared is None:
             self._prepared = prepare(self._files, limits)
-            self.close()  # the originals can be large, and the calls that follow are slow
+            if not self._keeps_files:
+                self.close()  # the originals can be large, and the calls that follow are slow
         return self._prepared
 
     def fit_each(self, limits: ImageLimits) -> PreparedSequence:
         """Fits each file by itself, once, for a conversation, whose pictures may need several requests."""
+        self._use_limits(limits)
         if self._sequence is None:
             self._sequence = PreparedSequence(self._files, limits, self._spool)
         return self._sequence

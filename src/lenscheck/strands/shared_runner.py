@@ -72,7 +72,8 @@ _runners: WeakValueDictionary[tuple[str, int], SharedRunner] = WeakValueDictiona
 
 def shared_runner(model: Model | str | None) -> SharedRunner:
     model_id, client = (model, None) if model is None or isinstance(model, str) else _id_and_client(model)
-    settings = load_settings(model=model_id, mode="independent")
+    # Strands averages the scores as they are, so it would leave out what a screen misses.
+    settings = load_settings(model=model_id, mode="independent", screen={"model": None})
     return _runners.setdefault((settings.model_dump_json(), id(client)), SharedRunner(settings, client))
 
 

@@ -1,6 +1,7 @@
 """Results as DynamoDB items, with plain attributes."""
 
 import json
+import re
 from collections.abc import Mapping
 from decimal import Decimal
 from typing import Any
@@ -13,6 +14,8 @@ from lenscheck.stores.dynamodb.keys import BACKFILL, case_key, outcome_key, seri
 MAX_METADATA_BYTES = 100_000
 MAX_METADATA_DEPTH = 30  # DynamoDB allows 32, counting the item
 SMALLEST_NUMBER = 1e-100
+# The attributes of `by_time` cannot change, so a screened verdict's `mode` ends with its route and the screen's cost.
+_ROUTED_MODE = re.compile(r"(.*)#(screen|escalated|audit)#([^#]*)")
 
 
 def to_dynamo(values: Mapping[str, Any]) -> dict[str, Any]:
@@ -40,6 +43,8 @@ def _native(value: Any) -> Any:
 def result_item(result: Result, sort_key: str, retention_days: int | None = None) -> dict[str, Any]:
     values = result.model_dump(mode="json", exclude={"metadata"}) | _metadata_attributes(result.metadata)
     values |= {"pk": case_key(result.case_id), "sk": sort_key, "series": series_key(result.rubric, result.agent)}
+    if result.route and result.status != "error":  # the writer compares an error's `mode` as it is
+        values["mode"] += f"#{result.route}#{json.dumps(result.screen_cost_usd)}"
     if retention_days:
         values["expires_at"] = int(result.judged_at.timestamp()) + retention_days * 86_400
     if result.passed is False or result.status == "error":
@@ -49,8 +54,16 @@ def result_item(result: Result, sort_key: str, retention_days: int | None = None
     return to_dynamo(values)
 
 
-def result_of(item: Mapping[str, Any]) -> Result:
+def result_values(item: Mapping[str, Any]) -> dict[str, Any]:
+    """The attributes of a result's item, which may come from either index."""
     values = from_dynamo(item)
+    if routed := _ROUTED_MODE.fullmatch(values.get("mode", "")):
+        values |= {"mode": routed[1], "route": routed[2], "screen_cost_usd": json.loads(routed[3])}
+    return values
+
+
+def result_of(item: Mapping[str, Any]) -> Result:
+    values = result_values(item)
     if "metadata_json" in values:
         values["metadata"] = json.loads(values["metadata_json"])
     values.setdefault("backfill", values.get("series", "").startswith(BACKFILL))  # by_time lacks the attribute

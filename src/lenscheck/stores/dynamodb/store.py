@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from datetime import datetime
 from itertools import islice
-from typing import Any, TypedDict, cast
+from typing import Any, NotRequired, TypedDict, cast
 
 from botocore.exceptions import ClientError
 from urllib3.util import parse_url
@@ -15,8 +15,9 @@ from lenscheck.errors import CaseError
 from lenscheck.media import Access, ImageFetcher
 from lenscheck.results import Result, timestamp
 from lenscheck.results.query import ResultQuery
+from lenscheck.results.result import Route
 from lenscheck.stores.bucket import CaseBucket
-from lenscheck.stores.dynamodb.items import from_dynamo, result_of
+from lenscheck.stores.dynamodb.items import result_of, result_values
 from lenscheck.stores.dynamodb.keys import BACKFILL, BY_OUTCOME, BY_TIME, case_key, outcome_key
 from lenscheck.stores.dynamodb.series import Series, SeriesIndex
 from lenscheck.stores.dynamodb.table import Item, Table
@@ -38,6 +39,9 @@ class SeriesEntry(TypedDict):
     model: str
     mode: str
     rubric_version: str | None
+    # Only under a screen. They are stored in `mode`.
+    route: NotRequired[Route | None]
+    screen_cost_usd: NotRequired[float | None]
 
 
 class DynamoDBStore:
@@ -95,7 +99,7 @@ class DynamoDBStore:
 
     def new_entries(self, series: Series, until: str) -> Iterator[SeriesEntry]:
         """Yields the series' results after its cursor, up to and including the time `until`, oldest first."""
-        names = {f"#{name}": name for name in SeriesEntry.__annotations__}
+        names = {f"#{name}": name for name in sorted(SeriesEntry.__required_keys__)}
         items = self.table.query(
             "series = :series AND #judged_at BETWEEN :start AND :until",
             {":series": series.key, ":start": series.cursor + "0", ":until": until},  # "0": just after the cursor
@@ -103,7 +107,7 @@ class DynamoDBStore:
             ProjectionExpression=", ".join(names),  # parsing the reply takes most of the monitor's time
             ExpressionAttributeNames=names,
         )
-        return (cast(SeriesEntry, from_dynamo(item)) for item in items)
+        return (cast(SeriesEntry, result_values(item)) for item in items)
 
     def _matching(self, query: ResultQuery, *, complete: bool) -> Iterator[ResultSummary]:
         items = self._candidates(query)
