@@ -22,6 +22,7 @@ from tests.standin.server import StandIn
 
 pytestmark = pytest.mark.stack
 
+SCREEN = "global.anthropic.claude-haiku-5-5"
 RUBRICS = {"overall_quality", "correctness", "faithfulness", "instruction_following"}
 
 
@@ -246,7 +247,7 @@ def test_stopping_leaves_no_process_and_a_restart_keeps_the_data_under_new_setti
     assert not (stack.state / "outputs.json").exists()
 
     stack.model = "us.amazon.nova-pro-v1:0"
-    stack.config.write_text('rubrics = ["faithfulness"]\n')
+    stack.config.write_text(f'rubrics = ["faithfulness"]\n[screen]\nmodel = "{SCREEN}"\naudit = 1\n')
     stack.start()
     assert stack.results(agent="lasting") == before
     released = stack.sqs.receive_message(QueueUrl=stack.sqs.get_queue_url(QueueName="hidden")["QueueUrl"])
@@ -257,7 +258,10 @@ def test_stopping_leaves_no_process_and_a_restart_keeps_the_data_under_new_setti
     stack.wait_for_results(1, agent="restarted")
     stack.wait_until_idle()
     assert [(result.rubric, result.passed) for result in stack.results(agent="restarted")] == [("faithfulness", True)]
-    assert [call.model for call in bedrock.calls if call.response == "Red after."] == [stack.model]
+    assert [call.model for call in bedrock.calls if call.response == "Red after."] == [SCREEN, stack.model]
+    assert [(result.route, result.decided_by) for result in stack.results(agent="restarted")] == [
+        ("audit", stack.model)
+    ]
 
 
 def test_interrupt_during_start_up_leaves_no_process(tmp_path):

@@ -34,7 +34,8 @@ def calibrate(
     """
     check_workers(workers)
     chosen = [rubrics] if isinstance(rubrics, str | os.PathLike) else rubrics or ()
-    settings, only = with_rubric_files(load_settings(config, model=model, mode=mode), map(str, chosen))
+    settings = load_settings(config, model=model, mode=mode, screen={"model": None})  # the main judge alone
+    settings, only = with_rubric_files(settings, map(str, chosen))
     judges = candidate_judges(settings, [variants] if isinstance(variants, str) else variants)
     labelled = read_labels((row.case() for row in input_rows(cases, columns)), settings, only)
     if not labelled.cases:
