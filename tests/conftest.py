@@ -6,6 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from lenscheck import aws
+from tests.standin.openai_server import OpenAIStandIn
 from tests.standin.server import StandIn
 
 settings.register_profile(
@@ -55,10 +56,11 @@ def pytest_collection_finish():
 @pytest.fixture(scope="session", autouse=True)
 def offline_aws():
     with pytest.MonkeyPatch.context() as patch:
-        for name in [name for name in os.environ if name.startswith("AWS_")]:
+        for name in [name for name in os.environ if name.startswith(("AWS_", "OPENAI_"))]:
             patch.delenv(name)
         for name, value in OFFLINE_AWS.items():
             patch.setenv(name, value)
+        patch.setenv("OPENAI_BASE_URL", "http://127.0.0.1:1/v1")
         yield
 
 
@@ -88,6 +90,13 @@ def own_aws_session():
 def bedrock(monkeypatch):
     with StandIn() as standin:
         monkeypatch.setenv("AWS_ENDPOINT_URL_BEDROCK_RUNTIME", standin.url)
+        yield standin
+
+
+@pytest.fixture
+def openai_server(monkeypatch):
+    with OpenAIStandIn() as standin:
+        monkeypatch.setenv("OPENAI_BASE_URL", standin.url)
         yield standin
 
 

@@ -166,7 +166,7 @@ def test_settings_shown_load_and_are_the_defaults_unless_marked_as_examples(tmp_
     assert loaded(general, tmp_path) != Settings()
     assert loaded(without_examples(general), tmp_path) == Settings()
     assert all(entry != ModelEntry() for entry in loaded(models, tmp_path).models.values())
-    assert list(loaded(without_examples(models), tmp_path).models.values()) == [ModelEntry()] * 2
+    assert list(loaded(without_examples(models), tmp_path).models.values()) == [ModelEntry()] * 3
 
 
 def test_every_setting_is_shown():

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     Field,
     SerializerFunctionWrapHandler,
@@ -18,7 +19,7 @@ from pydantic import (
 from lenscheck.errors import CaseError, SetupError
 from lenscheck.judges.spec import JudgeSpec, Mode
 from lenscheck.limits import MAX_RUBRICS_IN_CASE
-from lenscheck.providers.catalog import DEFAULT_MODEL, ModelEntry, Price
+from lenscheck.providers.catalog import DEFAULT_MODEL, ModelEntry, Price, checked_model
 from lenscheck.rubrics import (
     DEFAULT_NAMES,
     FieldRules,
@@ -37,6 +38,7 @@ DEFAULT_WATCHED = "faithfulness"
 NO_SCREEN = "none"
 
 Rate = Annotated[float, Field(gt=0, lt=1)]
+ModelId = Annotated[str, Field(pattern=r"^[\w.:/-]+$"), AfterValidator(checked_model)]
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -88,7 +90,7 @@ class BudgetSettings(Section):
 
 
 class ScreenSettings(Section):
-    model: str | None = Field(None, pattern=r"^[\w.:/-]+$")
+    model: ModelId | None = None
     audit: Share = 0.05
     max_missed: Share = 0.2
 
@@ -114,7 +116,7 @@ class WatchedBucket(Section):
 
 
 class Settings(Section):
-    model: str = Field(DEFAULT_MODEL, pattern=r"^[\w.:/-]+$")
+    model: ModelId = DEFAULT_MODEL
     mode: Mode = "independent"
     rubrics: tuple[Rubric, ...] = Field(
         default_factory=lambda: tuple(map(built_in, DEFAULT_NAMES)), min_length=1, max_length=MAX_RUBRICS_IN_CASE

@@ -56,7 +56,8 @@ def test_bundle_holds_the_handlers_and_all_that_they_import(template):
     missing = {name for name in needed if name.split(".")[0] not in sys.stdlib_module_names and not holds(bundle, name)}
     # Imported only for the model "ocr", which a stack in AWS refuses.
     # Ingest refuses workbooks and Parquet before it would import their packages.
-    assert missing == {"lenscheck.judges.ocr", "openpyxl", "pyarrow", "pyarrow.parquet"}
+    # The OpenAI SDK is bundled only for settings that name such a model.
+    assert missing == {"lenscheck.judges.ocr", "openai", "openpyxl", "pyarrow", "pyarrow.parquet"}
 
 
 def test_pinned_wheels_satisfy_lenscheck_and_each_other(template, pytestconfig):

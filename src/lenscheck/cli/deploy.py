@@ -17,7 +17,7 @@ STACK_NAME = re.compile(r"[A-Za-z][A-Za-z0-9-]{0,127}")
 def deploy(
     config: Config = None,
     stack: Stack = DEFAULT_STACK,
-    model: Annotated[str | None, typer.Option(metavar="ID", help="Bedrock model id or profile ARN.")] = None,
+    model: Annotated[str | None, typer.Option(metavar="ID", help="Bedrock id or ARN, or openai:NAME.")] = None,
     yes: Annotated[bool, typer.Option("--yes", help="Bootstrap and grant permissions without asking.")] = False,
     synth: Annotated[
         Path | None,

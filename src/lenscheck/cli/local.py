@@ -17,7 +17,7 @@ def up(
         int, typer.Option(min=0, max=65535, metavar="P", help="Port on 127.0.0.1; 0 takes any free one.")
     ] = 4566,
     state: Annotated[Path, typer.Option(metavar="DIR", help="Where data is kept between runs.")] = Path(".lenscheck"),
-    model: Annotated[str, typer.Option(metavar="ID", help="Bedrock model id or profile ARN, or ocr.")] = "ocr",
+    model: Annotated[str, typer.Option(metavar="ID", help="Bedrock id or ARN, openai:NAME, or ocr.")] = "ocr",
     config: Config = None,
 ) -> None:
     """Run the local stack until interrupted. It is ready when DIR/outputs.json appears."""

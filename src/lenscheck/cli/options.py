@@ -26,7 +26,7 @@ def _as_stored(rubric: str | None) -> str | None:
 Config = Annotated[Path | None, typer.Option(metavar="FILE", help="Settings to read instead of ./lenscheck.toml.")]
 Stack = Annotated[str, typer.Option(metavar="NAME", help="The CloudFormation stack.")]
 Local = Annotated[Path | None, typer.Option(metavar="DIR", help="Use the local stack whose state is in DIR.")]
-Model = Annotated[str | None, typer.Option(metavar="ID", help="Bedrock model id or profile ARN, or ocr.")]
+Model = Annotated[str | None, typer.Option(metavar="ID", help="Bedrock model id or profile ARN, openai:NAME, or ocr.")]
 File = Annotated[
     str,  # as a Path, "s3://" would lose a slash
     typer.Argument(

@@ -92,9 +92,10 @@ class Runner:
         )
         # The offline judge is free, and its verdicts may improve with a release.
         if use_cache and not spec.is_offline:
+            endpoints = (endpoint_of(one.model, one.entry, options) for one in spec.stages if not one.is_offline)
             self._cache = ResultCache(
                 cache_file(),
-                " ".join(dict.fromkeys(endpoint_of(one.model, options) for one in spec.stages if not one.is_offline)),
+                " ".join(dict.fromkeys(endpoints)),
                 model=spec.model,
                 read_only=estimate,
                 raise_if_stopped=self._limiters[0].raise_if_stopped,

@@ -1,6 +1,5 @@
 """Calls a model on Bedrock, through Converse."""
 
-import json
 import re
 from collections.abc import Mapping
 from threading import Lock
@@ -13,7 +12,7 @@ from lenscheck.media import Picture
 from lenscheck.providers.bedrock_errors import classify, is_cut_tool_call
 from lenscheck.providers.catalog import ModelEntry
 from lenscheck.providers.counting import assumed_usage
-from lenscheck.providers.provider import CacheMark, CallOptions, Completion, Part, Request
+from lenscheck.providers.provider import CacheMark, CallOptions, Completion, Part, Request, schema_in_words
 from lenscheck.results.usage import Usage
 
 SERVICE = "bedrock-runtime"
@@ -80,7 +79,7 @@ def _arguments(request: Request, entry: ModelEntry) -> dict[str, Any]:
         tool = {"name": TOOL, "description": "Records the verdict.", "inputSchema": {"json": request.schema}}
         arguments["toolConfig"] = {"tools": [{"toolSpec": tool}], "toolChoice": {"tool": {"name": TOOL}}}
     elif request.schema:
-        system.append(f"Reply with one JSON object only, fields in this order: {json.dumps(request.schema)}")
+        system.append(schema_in_words(request.schema))
 
     def blocks(*parts: Part) -> list[dict[str, Any]]:
         # A prefix under the model's minimum goes uncached at no charge, so there is no need to measure it.

@@ -6,8 +6,9 @@ from collections.abc import Mapping
 from functools import cache
 from importlib.resources import files
 from typing import Annotated
+from urllib.parse import urlsplit
 
-from pydantic import BaseModel, Field
+from pydantic import AfterValidator, BaseModel, Field
 
 from lenscheck.media import ImageLimits
 from lenscheck.results.usage import Usage
@@ -15,6 +16,50 @@ from lenscheck.results.usage import Usage
 DEFAULT_MODEL = "global.anthropic.claude-sonnet-4-6"
 IMAGE_SETTINGS = ("long_edge", "image_tokens", "max_images")  # they change what the judge sees
 PROFILE_PREFIX = re.compile(r"^(global|apac|us-gov|[a-z]{2})\.")
+OPENAI_PREFIX = "openai:"
+# How other tools name a model on an OpenAI-compatible server. No Bedrock id starts so.
+OTHER_SPELLING = re.compile(r"(openai|ollama|ollama_chat|vllm|hosted_vllm)[/:]|(?=gpt-)", re.IGNORECASE)
+SECRET_ARN = re.compile(r"arn:aws[\w-]*:secretsmanager:[\w-]+:\d{12}:secret:[\w/+=.@-]+-[A-Za-z0-9]{6}")
+
+
+def is_openai(model: str) -> bool:
+    """Whether the model is on an OpenAI-compatible server."""
+    return model.startswith(OPENAI_PREFIX)
+
+
+def checked_model(model: str) -> str:
+    if model == OPENAI_PREFIX:
+        raise ValueError('"openai:" names no model; add the name that the server knows it by, as in "openai:gpt-4o"')
+    if not is_openai(model) and (spelling := OTHER_SPELLING.match(model)):
+        raise ValueError(
+            f'"{model}" is not a Bedrock model; for an OpenAI-compatible server, write '
+            f'"{OPENAI_PREFIX}{model[spelling.end() :]}", and set OPENAI_BASE_URL or OPENAI_API_KEY'
+        )
+    return model
+
+
+# The next three never quote a wrong value, which may be a key.
+def checked_address(url: str) -> str:
+    try:
+        parts = urlsplit(url)
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        usable = False
+    if not usable or re.search(r"[^!-~]|[?#]", url) or "@" in parts.netloc:
+        raise ValueError("should be an address such as http://localhost:8000/v1, with no password, key or query in it")
+    return url.rstrip("/").removesuffix("/chat/completions")
+
+
+def _checked_variable(name: str) -> str:
+    if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):
+        raise ValueError("should be the name of an environment variable, such as VLLM_API_KEY, and not the key itself")
+    return name
+
+
+def _checked_secret(arn: str) -> str:
+    if not SECRET_ARN.fullmatch(arn):
+        raise ValueError("should be the complete ARN of a secret in Secrets Manager, and not the key itself")
+    return arn
 
 
 Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False)]
@@ -61,6 +106,11 @@ class ModelEntry(BaseModel, frozen=True, extra="forbid"):
     max_tokens: int = Field(500, ge=50)
     accepted_tokens: int = Field(64_000, ge=50)
     price: Price | None = None
+    # For an OpenAI-compatible server only.
+    json_schema: bool = True
+    base_url: Annotated[str, AfterValidator(checked_address)] | None = None
+    api_key_env: Annotated[str, AfterValidator(_checked_variable)] | None = None
+    api_key_secret: Annotated[str, AfterValidator(_checked_secret)] | None = None
 
     @property
     def image_limits(self) -> ImageLimits:
@@ -95,7 +145,9 @@ def _family(model: str) -> str:
 def look_up(model: str, overrides: Mapping[str, ModelEntry]) -> ModelEntry:
     """The catalogue's entry, with the user's overrides. An unknown model gets cautious defaults, and no price."""
     own_id = model.rpartition("/")[2]
-    names = (model, own_id, _bare(model), _family(model))
+    names = [model, model.removeprefix(OPENAI_PREFIX)]
+    if not is_openai(model):
+        names += [own_id, _bare(model), _family(model)]
     override = next((overrides[name] for name in names if name in overrides), ModelEntry())
     described_as = override.like or model
     entry = _catalog().get(_family(described_as), ModelEntry())

@@ -5,7 +5,9 @@ from dataclasses import dataclass, replace
 
 from lenscheck.errors import LenscheckError
 from lenscheck.providers import bedrock, bedrock_errors
-from lenscheck.providers.catalog import ModelEntry
+from lenscheck.providers.catalog import ModelEntry, is_openai
+from lenscheck.providers.openai import OpenAIProvider
+from lenscheck.providers.openai_access import address_of
 from lenscheck.providers.provider import CallOptions, Completion, Provider, Request
 
 TIME_MARGIN = 1.25  # a model's speed varies from call to call
@@ -33,14 +35,15 @@ class _Guarded:
 
 
 def create_provider(model: str, entry: ModelEntry, options: CallOptions) -> Provider:
-    return _Guarded(bedrock.BedrockProvider(model, entry, options), options)
+    provider = OpenAIProvider if is_openai(model) else bedrock.BedrockProvider
+    return _Guarded(provider(model, entry, options), options)
 
 
 def diagnose(error: LenscheckError, model: str) -> str:
     """Explains an error that the model's provider raised for a valid request. `lenscheck doctor` prints it."""
-    return bedrock_errors.diagnose(error, model)
+    return str(error) if is_openai(model) else bedrock_errors.diagnose(error, model)
 
 
-def endpoint_of(model: str, options: CallOptions) -> str:
-    """Where calls go. Empty for the service's own address, so that a change of Region keeps the cache."""
-    return bedrock.endpoint_of(options.client)
+def endpoint_of(model: str, entry: ModelEntry, options: CallOptions) -> str:
+    """Where calls go. Empty for Bedrock's own address, so that a change of Region keeps the cache."""
+    return address_of(entry) if is_openai(model) else bedrock.endpoint_of(options.client)

@@ -1,5 +1,6 @@
 """The interface between a judge and a model service."""
 
+import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
@@ -27,6 +28,10 @@ class Request:
     expected_tokens: int = 0  # the usual length of the answer, for estimates
     expected_seconds: float = 0  # how long `max_tokens` would take, if an earlier call showed the model's speed
     timeout_seconds: float | None = None  # in place of the usual timeout
+
+
+def schema_in_words(schema: dict[str, Any]) -> str:
+    return f"Reply with one JSON object only, fields in this order: {json.dumps(schema)}"
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,163 @@
+"""A stand-in for an OpenAI-compatible server on loopback, for the real SDK.
+
+It enforces OpenAI's documented limits on a request, and can refuse what reasoning models and older servers refuse. The
+wording of its errors is approximate. Its verdicts are those of the Bedrock stand-in.
+Of an image it sees only the colour.
+"""
+
+import base64
+import io
+import json
+import math
+import re
+import threading
+from dataclasses import dataclass, field
+
+from PIL import Image, ImageColor
+
+from tests.standin.replies import usual_answer
+from tests.standin.server import Handler, Server
+
+FIELDS = {"model", "messages", "max_tokens", "max_completion_tokens", "temperature", "response_format"}
+MAX_IMAGE_BYTES = 20 * 2**20
+MAX_OUTPUT_TOKENS = 16_384
+CACHE_MINIMUM, CACHE_STEP = 1024, 128
+CHARACTERS_PER_TOKEN = 4
+DATA_URL = re.compile(r"data:image/(png|jpeg|webp|gif);base64,(.+)")
+COLOURS = ("red", "green", "blue", "yellow", "black", "white")
+REFUSALS = {
+    "max_tokens": "Unsupported parameter: 'max_tokens' is not supported with this model. "
+    "Use 'max_completion_tokens' instead.",
+    "temperature": "Unsupported value: 'temperature' does not support 0 with this model.",
+    "response_format": "Invalid parameter: 'response_format' of type 'json_schema' is not supported with this model.",
+}
+
+
+class RefusedError(Exception):
+    def __init__(self, status, message, code=None):
+        self.reply = status, {"error": {"message": message, "type": "invalid_request_error", "code": code}}
+
+
+@dataclass
+class ChatCall:
+    request: dict = field(repr=False)
+    authorization: str | None
+    status: int | None = None
+    usage: dict = field(default_factory=dict)
+
+
+class OpenAIStandIn:
+    """`script` sees each call that the limits let through, and may return a status and a body to send instead."""
+
+    def __init__(self):
+        self.models = {"vision", "org/vision"}
+        self.key = None
+        self.refuses = set()  # among REFUSALS
+        self.context_tokens = 128_000
+        self.drops_images = False
+        self.script = None
+        self.calls = []
+        self._cached = set()
+
+    def __enter__(self):
+        self._server = Server(("127.0.0.1", 0), ChatHandler)
+        self._server.standin = self
+        self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
+        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self._server.shutdown()
+        self._server.server_close()
+
+    def answer(self, call):
+        request = call.request
+        self._check(call)
+        *system, user = request["messages"]
+        system = "".join(message["content"] for message in system)
+        texts = [block["text"] for block in user["content"] if block["type"] == "text"]
+        images = [decoded(block["image_url"]["url"]) for block in user["content"] if block["type"] != "text"]
+        prompt = tokens(system) + sum(map(tokens, texts)) + sum(map(image_tokens, images))
+        limit = request.get("max_tokens") or request.get("max_completion_tokens") or MAX_OUTPUT_TOKENS
+        if limit > MAX_OUTPUT_TOKENS:
+            raise RefusedError(400, f"max_tokens is too large: {limit}.")
+        if prompt + limit > self.context_tokens:
+            message = f"This model's maximum context length is {self.context_tokens} tokens. Lower max_tokens."
+            raise RefusedError(400, message, "context_length_exceeded")
+        if self.script and (scripted := self.script(call)):
+            return scripted
+        if system:
+            blocks = [{"text": text} for text in texts]
+            text = json.dumps(
+                usual_answer({"system": [{"text": system}], "messages": [{"role": "user", "content": blocks}]})
+            )
+        else:
+            text = "Grey." if self.drops_images or not images else f"{colour_of(images[0])}."
+        cached = tokens(system) // CACHE_STEP * CACHE_STEP if system in self._cached else 0
+        self._cached.add(system)
+        call.usage = {
+            "prompt_tokens": prompt,
+            "completion_tokens": min(tokens(text), limit),
+            "prompt_tokens_details": {"cached_tokens": cached if cached >= CACHE_MINIMUM else 0},
+        }
+        stop = "length" if tokens(text) > limit else "stop"
+        return 200, completion(text[: limit * CHARACTERS_PER_TOKEN], stop) | {"usage": call.usage}
+
+    def _check(self, call):
+        request = call.request
+        if self.key and call.authorization != f"Bearer {self.key}":
+            raise RefusedError(401, f"Incorrect API key provided: {call.authorization}.", "invalid_api_key")
+        if request["model"] not in self.models:
+            raise RefusedError(404, f"The model `{request['model']}` does not exist.", "model_not_found")
+        if unknown := request.keys() - FIELDS:
+            raise RefusedError(400, f"Unrecognized request argument supplied: {min(unknown)}")
+        if refused := self.refuses & request.keys():
+            raise RefusedError(400, REFUSALS[min(refused)], "unsupported_parameter")
+        if "response_format" in request:
+            given = request["response_format"]["json_schema"]
+            if not re.fullmatch(r"[\w-]{1,64}", given["name"]) or given["schema"]["type"] != "object":
+                raise RefusedError(400, "Invalid schema for response_format: it needs a name, and must be an object.")
+            if given.get("strict") and given["schema"].get("additionalProperties") is not False:
+                raise RefusedError(400, "Invalid schema for response_format: 'additionalProperties' must be false.")
+
+
+def completion(text, stop="stop"):
+    return {"choices": [{"index": 0, "message": {"role": "assistant", "content": text}, "finish_reason": stop}]}
+
+
+def decoded(url):
+    found = DATA_URL.fullmatch(url)
+    data = base64.b64decode(found[2], validate=True) if found else b""
+    if not 0 < len(data) <= MAX_IMAGE_BYTES or (image := Image.open(io.BytesIO(data))).format.lower() != found[1]:
+        raise RefusedError(400, "You uploaded an unsupported image.", "invalid_image_format")
+    return image
+
+
+def tokens(text):
+    return math.ceil(len(text) / CHARACTERS_PER_TOKEN)
+
+
+def image_tokens(image):
+    """GPT-4o's rule: tiles of 512 pixels, once the long edge is at most 2,048 and the short one at most 768."""
+    scale = min(1, 2048 / max(image.size), 768 / min(image.size))
+    return 85 + 170 * math.prod(math.ceil(edge * scale / 512) for edge in image.size)
+
+
+def colour_of(image):
+    pixel = image.convert("RGB").getpixel((0, 0))
+    return min(COLOURS, key=lambda name: math.dist(pixel, ImageColor.getrgb(name))).title()
+
+
+class ChatHandler(Handler):
+    def do_POST(self):  # noqa: N802
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        call = ChatCall(json.loads(body), self.headers.get("Authorization"))
+        self.server.standin.calls.append(call)
+        try:
+            if self.path != "/v1/chat/completions":
+                raise RefusedError(404, f"Invalid URL (POST {self.path})")
+            call.status, reply = self.server.standin.answer(call)
+        except RefusedError as error:
+            call.status, reply = error.reply
+        headers = {"Location": f"{self.server.standin.url}/elsewhere"} if call.status == 307 else {}
+        self.send(call.status, (reply if isinstance(reply, str) else json.dumps(reply)).encode(), headers)
