@@ -27,6 +27,7 @@ from types import SimpleNamespace
 
 import botocore.handlers
 import pytest
+from moto.core.serialize import BaseJSONSerializer
 from moto.server import ThreadedMotoServer
 from PIL import Image
 
@@ -45,8 +46,17 @@ RECEIVES = 30
 PATIENCE_SECONDS = 120
 
 
+def write_structure(serializer, written, value, shape, key, slowly=BaseJSONSerializer._serialize_type_structure):
+    """moto tries each of DynamoDB's ten types, under several spellings, on every attribute that it returns."""
+    if shape.name == "AttributeValue" and type(value) is dict and value.keys() in ({"S"}, {"N"}):
+        serializer._default_serialize(written, {kind: str(text) for kind, text in value.items()}, shape, key)
+    else:
+        slowly(serializer, written, value, shape, key)
+
+
 @cache
 def moto_url():
+    BaseJSONSerializer._serialize_type_structure = write_structure
     logging.getLogger("werkzeug").setLevel(logging.ERROR)
     server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
     server.start()
