@@ -217,6 +217,11 @@ def test_exactly_the_live_failures_and_errors_arrive_as_events(stack, tmp_path):
     ]
 
 
+def test_schedule_starts_no_second_monitor(stack):
+    rules = stack.deployment.client("events").list_rules()["Rules"]
+    assert [rule["State"] for rule in rules if rule.get("ScheduleExpression")] == ["DISABLED"]
+
+
 def test_only_loopback_is_bound(stack):
     addresses = set()
     for process in stack.processes():

@@ -33,14 +33,16 @@ def forwarding_metrics(emulator: Emulator) -> Iterator[None]:
 @contextmanager
 def running_monitor(emulator: Emulator) -> Iterator[None]:
     functions = emulator.client("lambda")
-    [name] = [
-        function["FunctionName"]
-        for function in functions.list_functions()["Functions"]
-        if function["Handler"] == _MONITOR_HANDLER
+    [monitor] = [
+        function for function in functions.list_functions()["Functions"] if function["Handler"] == _MONITOR_HANDLER
     ]
+    # Its schedule would start a run during one of these, and both could send the same notice.
+    events = emulator.client("events")
+    for rule in events.list_rule_names_by_target(TargetArn=monitor["FunctionArn"])["RuleNames"]:
+        events.disable_rule(Name=rule)
 
     def invoke() -> None:
-        response = functions.invoke(FunctionName=name, Payload=b"{}")
+        response = functions.invoke(FunctionName=monitor["FunctionName"], Payload=b"{}")
         answer = response["Payload"].read().decode()
         if "FunctionError" in response:
             logger.warning("the monitor failed: %s", answer)
