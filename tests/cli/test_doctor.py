@@ -134,6 +134,12 @@ def test_each_refusal_of_the_model_has_its_remedy(doctor, pipeline, error, messa
     assert remedy in lines["Model"]
 
 
+def test_screen_s_model_is_checked_too(doctor, pipeline):
+    pipeline.bedrock.script = lambda call: Reply.error("AccessDeniedException") if "haiku" in call.model else None
+    code, lines = doctor(settings="screen.model = 'global.anthropic.claude-haiku-5-5'")
+    assert (code, failures(lines)) == (1, ["Screen"])
+
+
 def test_email_that_is_not_subscribed_fails_until_it_is(doctor, pipeline):
     settings = "alarms.email = 'team@example.com'"
     assert "team@example.com is not subscribed" in doctor(settings=settings)[1]["Subscriptions"]

@@ -1,4 +1,5 @@
 from collections import defaultdict
+from unittest.mock import MagicMock
 
 import pytest
 
@@ -104,6 +105,24 @@ def test_options_add_only_reading_of_watched_buckets_and_use_of_the_key(template
     added = {name: actions for name, actions in allowed(full_template, function).items() if usual[name] != actions}
     assert added.pop(KEY) == {"Decrypt", "GenerateDataKey*"}
     assert added == {f"arn:aws:s3:::{name}": actions for name, actions in buckets.items()}
+
+
+def test_judge_may_call_the_screen_s_model_and_the_main_one():
+    from aws_cdk import Stack
+
+    from lenscheck.settings import Settings
+    from lenscheck_infra.permissions import judge_permissions
+
+    settings = Settings(model=SONNET, screen={"model": "amazon.nova-lite-v1:0"})
+    resources = MagicMock(queue_arn="arn:queue")
+    resources.bucket.bucket_arn = resources.bucket.arn_for_objects.return_value = "arn:bucket"
+    resources.table.table_arn, resources.dead_letters.queue_arn = "arn:table", "arn:queue"
+    statements = [one.to_statement_json() for one in judge_permissions(resources, resources, resources, settings)]
+    granted = {arn for one in as_text(Stack().resolve(statements)) for arn in listed(one["Resource"])}
+    assert {arn for arn in granted if ":bedrock:" in arn} == {
+        *model_grants(SONNET),
+        *model_grants(settings.screen.model),
+    }
 
 
 def model_grants(model):

@@ -48,6 +48,8 @@ class Doctor:
         else:
             named = "model" in settings.model_fields_set
             self._model(deployment.model if deployment and not named else settings.model, settings, can_call)
+            if settings.screen.model:
+                self._model(settings.screen.model, settings, can_call, "Screen")
         if settings and deployment:
             if not local:  # the emulator sends no mail
                 self._check("Subscriptions", lambda: checks.subscriptions(deployment, settings.alarms.email))
@@ -81,12 +83,12 @@ class Doctor:
             self._check("Stack's state", lambda: checks.stack_state(name))
         return deployment
 
-    def _model(self, model: str, settings: Settings, can_call: bool) -> None:
+    def _model(self, model: str, settings: Settings, can_call: bool, name: str = "Model") -> None:
         if is_offline(model):
-            self.report("skip", "Model", "ocr runs on this machine, and needs no access")
+            self.report("skip", name, "ocr runs on this machine, and needs no access")
         else:
             entry = look_up(model, settings.models)
-            self._check("Model", lambda: checks.model(model, entry), missing=_missing_credentials(can_call))
+            self._check(name, lambda: checks.model(model, entry), missing=_missing_credentials(can_call))
 
     def _check(
         self, name: str, check: Callable[[], T], *, show: Callable[[T], str] = str, missing: str | None = None
