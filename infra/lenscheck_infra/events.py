@@ -18,5 +18,8 @@ class Events(Construct):
 
 def stream_filters(*, passes: bool) -> list[dict[str, Any]]:
     """Lambda drops what these do not match free of charge. Only a result has `backfill`, and a delete no new image."""
-    outcomes = [{"passed": {"BOOL": [False, True] if passes else [False]}}, {"status": {"S": ["error"]}}]
+    outcomes: list[dict[str, Any]] = [
+        {"passed": {"BOOL": [False, True] if passes else [False]}},
+        {"status": {"S": ["error"]}},
+    ]
     return [{"dynamodb": {"NewImage": {"backfill": {"BOOL": [False]}, **outcome}}} for outcome in outcomes]

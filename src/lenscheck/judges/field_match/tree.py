@@ -50,7 +50,7 @@ def read_tree(value: Any, rules: FieldRules, keys: Keys = (), tolerance: Fractio
         tolerance = Fraction(str(rules.tolerance[pattern]))
     if not isinstance(value, dict | list):
         read = read_value(value)
-        return read and Field(pattern, written(value), read, tolerance)
+        return Field(pattern, written(value), read, tolerance) if read else None
     items = value.items() if isinstance(value, dict) else enumerate(value)
     children = {key: child for key, item in items if (child := read_tree(item, rules, (*keys, key), tolerance))}
     return Branch(children, len(value) if isinstance(value, list) else None) if children else None
