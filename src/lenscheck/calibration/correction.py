@@ -49,6 +49,11 @@ class _Proportion:
         return cls(hits / size, adjusted, adjusted * (1 - adjusted) / (size + 2 * added))
 
     @classmethod
+    def estimated(cls, rate: float, interval: tuple[float, float]) -> Self:
+        """An adjusted value lies at the middle of the 95% interval."""
+        return cls(rate, sum(interval) / 2, ((interval[1] - interval[0]) / (2 * Z)) ** 2)
+
+    @classmethod
     def by_image(cls, images: Sequence[tuple[int, int]]) -> Self:
         """`images` counts right and wrong verdicts. Errors that cluster on an image reduce the effective size."""
         right, cases = sum(hits for hits, _ in images), sum(map(sum, images))
@@ -64,6 +69,10 @@ class _Proportion:
 
 def corrected_rate(counts: SavedRubric, passed: int, scored: int) -> Corrected:
     """`passed` of `scored` is what the judge gave on cases that have no labels."""
+    return _corrected(counts, _Proportion.of(passed, scored, added=Z**2 / 2))
+
+
+def _corrected(counts: SavedRubric, raw: _Proportion) -> Corrected:
     passes = [(true_pass, false_fail) for true_pass, false_fail, _, _ in counts.images]
     fails = [(true_fail, false_pass) for _, _, false_pass, true_fail in counts.images]
     for kind, images in (("passes", passes), ("fails", fails)):
@@ -77,7 +86,6 @@ def corrected_rate(counts: SavedRubric, passed: int, scored: int) -> Corrected:
             reason=f"on these labels the judge is little better than chance (sensitivity {sensitivity.observed:.0%}, "
             f"specificity {specificity.observed:.0%}); label more images, or use a better judge"
         )
-    raw = _Proportion.of(passed, scored, added=Z**2 / 2)
     centre = (raw.adjusted + specificity.adjusted - 1) / youden
     shift = 2 * Z**2 * (centre * sensitivity.variance - (1 - centre) * specificity.variance)
     spread = Z * math.sqrt(raw.variance + centre**2 * sensitivity.variance + (1 - centre) ** 2 * specificity.variance)
@@ -95,6 +103,10 @@ def correct(saved: SavedCalibration, rubric: str, judges: Collection[RubricJudge
     """`judges` are all those whose verdicts are in `tally`."""
     if refusal := _mismatch(saved, rubric, judges) if tally.scored else "there are no verdicts":
         return Corrected(reason=refusal)
+    if tally.unaudited:
+        return Corrected(reason="none of the screen's passes was audited; raise the audit, or judge more cases")
+    if tally.estimated and tally.pass_rate is not None and tally.interval:
+        return _corrected(saved.counts[rubric], _Proportion.estimated(tally.pass_rate, tally.interval))
     return corrected_rate(saved.counts[rubric], tally.passed, tally.scored)
 
 

@@ -60,20 +60,27 @@ def breakdown(
         say("No failures match." if by in FINDING_KEYS else "No results match.")
     elif as_json:
         for one in slices[:limit]:
-            write_line(json.dumps(vars(one), ensure_ascii=False))
+            write_line(json.dumps(_fields(one), ensure_ascii=False))
     else:
         _print_slices(slices, by, limit or SHOWN)
 
 
+def _fields(one: "Slice") -> dict[str, object]:
+    return {name: value for name, value in vars(one).items() if name != "estimated" or value}
+
+
 def _print_slices(slices: list["Slice"], key: str, most: int) -> None:
     from lenscheck.cli.tables import with_whole_rubrics
-    from lenscheck.reports.terminal import add_row, new_table, printable, rate_text
+    from lenscheck.reports.terminal import ESTIMATE_NOTE, add_row, new_table, printable, rate_text
     from lenscheck.results import clipped
 
     table = new_table(printable(key), "rubric", "pass rate (95% interval)", "passed", "failed")
     for one in slices[:most]:
         value = "(none)" if one.value is None else clipped(str(one.value), LONGEST_VALUE)
-        add_row(table, value, one.rubric, rate_text(one.pass_rate, one.interval), one.passed, one.failed)
+        rate = rate_text(one.pass_rate, one.interval, estimated=one.estimated)
+        add_row(table, value, one.rubric, rate, one.passed, one.failed)
     out.print(with_whole_rubrics(table))
+    if any(one.estimated for one in slices[:most]):
+        out.print(ESTIMATE_NOTE)
     if len(slices) > most:
         say(f"These are the worst {most:,} of {len(slices):,}. Raise --limit, or use --json, for more.")

@@ -6,7 +6,7 @@ from rich.text import Text
 
 from lenscheck.cli import options
 from lenscheck.cli.terminal import out, write_line
-from lenscheck.reports.terminal import add_row, new_table, printable, rate_text
+from lenscheck.reports.terminal import ESTIMATE_NOTE, add_row, new_table, printable, rate_text
 
 if TYPE_CHECKING:
     from lenscheck.calibration.correction import Corrected
@@ -26,11 +26,10 @@ def status(
     from lenscheck.calibration.saved import SavedCalibration
     from lenscheck.cloud.deployment import Deployment
     from lenscheck.monitoring.status import read_status
-    from lenscheck.results.rates import Tally
 
     saved = SavedCalibration.read(calibration) if calibration else None
     found = read_status(Deployment.find(stack, local), agent, rubric)
-    corrected = [correct(saved, one.rubric, one.judges, Tally(one.passed, one.failed)) for one in found.series if saved]
+    corrected = [correct(saved, one.rubric, one.judges, one.tally) for one in found.series if saved]
     if as_json:
         document = found.model_dump(mode="json")
         for series, one in zip(document["series"], corrected, strict=False):
@@ -40,6 +39,7 @@ def status(
     where = options.naming(stack, local)
     if found.series:
         _print_series(found.series, corrected)
+        _print_screen(found)
     elif agent or rubric:
         out.print("No results match.")
     elif found.files_queued or found.cases_queued:
@@ -71,7 +71,7 @@ def _print_series(listed: list["SeriesStatus"], corrected: list["Corrected"]) ->
     rate_columns = ["pass rate (95%)", "corrected"] if corrected else ["pass rate (95%)"]
     tables = {one.agent: new_table("rubric", *rate_columns, "scored", "not scored", "alarm") for one in listed}
     for row, one in enumerate(listed):
-        rates = [rate_text(one.pass_rate, one.interval)]
+        rates = [rate_text(one.pass_rate, one.interval, estimated=one.estimated)]
         if corrected:
             rates.append(rate_text(corrected[row].pass_rate, corrected[row].interval))
         scored = f"{one.passed + one.failed:,}"
@@ -90,8 +90,23 @@ def _print_series(listed: list["SeriesStatus"], corrected: list["Corrected"]) ->
             out.print(printable(f"{one.agent}, {one.rubric}: {correction}."), soft_wrap=True)
 
 
+def _print_screen(found: "Status") -> None:
+    from lenscheck.reports.screening import screen_lines
+
+    if any(one.estimated for one in found.series):
+        out.print(ESTIMATE_NOTE)
+    for line in screen_lines(found.screen):
+        out.print(line, soft_wrap=True)
+    for one in found.series:
+        if one.screen_misses_too_much:
+            line = f"{one.agent}, {one.rubric}: the screen was shown to miss more than screen.max_missed."
+            out.print(printable(line), style="bold red", soft_wrap=True)
+
+
 def _print_pipeline(found: "Status", where: str) -> None:
     from datetime import UTC, datetime
+
+    from lenscheck.reports.screening import cache_text
 
     out.print(f"Queued: {found.files_queued:,} files, {found.cases_queued:,} cases.", end=" ")
     remedy = f" Try `lenscheck redrive{where}`." if found.dead_letters else ""
@@ -100,6 +115,8 @@ def _print_pipeline(found: "Status", where: str) -> None:
     waiting = found.cases_waiting_for_budget
     parked = f" Cases waiting for budget or as backfill: {waiting:,}." if waiting else ""
     out.print(f"Spent on the model today (UTC): ${found.spent_today_usd:,.4f}{budget}.{parked}")
+    if found.cache_share_today is not None:
+        out.print(cache_text(found.cache_share_today))
     if found.monitor_ran_at is None:
         out.print("The monitor has not run yet, so nothing is counted.")
     elif (minutes := (datetime.now(UTC) - found.monitor_ran_at).total_seconds() / 60) > 3:

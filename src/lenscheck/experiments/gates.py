@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from lenscheck.cases import BadRow, Case
 from lenscheck.errors import SetupError
+from lenscheck.reports.terminal import rate_text
 from lenscheck.results.rates import Tally
 from lenscheck.rubrics import RubricRegistry, name_of, usual_spelling
 from lenscheck.text.messages import quoted, suggestion
@@ -30,15 +31,31 @@ class Gate:
 
     def failure(self, tallies: Mapping[str, Tally]) -> str | None:
         """Returns why the gate fails, or None if it passes."""
-        name = next((name for name in tallies if usual_spelling(name) == usual_spelling(self.rubric)), None)
+        name = self._name_in(tallies)
         if name is None:
             return f"{self.rubric}: no case was judged by it; {suggestion(self.rubric, tallies)}"
         tally = tallies[name]
         if tally.pass_rate is None:
             return f"{name}: nothing was scored, so the gate cannot pass"
-        if tally.pass_rate < self.rate - 1e-12:
-            return f"{name}: {tally.passed} of {tally.scored} passed ({tally.pass_rate:.1%}), under {self.rate:.1%}"
-        return None
+        if tally.pass_rate >= self.rate - 1e-12:
+            return None
+        if tally.estimated:
+            rate = rate_text(tally.pass_rate, tally.interval)
+            return f"{name}: the main judge would pass an estimated {rate} of {tally.scored}, under {self.rate:.1%}"
+        return f"{name}: {tally.passed} of {tally.scored} passed ({tally.pass_rate:.1%}), under {self.rate:.1%}"
+
+    def warning(self, tallies: Mapping[str, Tally]) -> str | None:
+        """Returns why a gate that passes proves little, if it does."""
+        name = self._name_in(tallies)
+        if name is None or not tallies[name].unaudited or self.failure(tallies):
+            return None
+        return (
+            f"{name}: the gate passed on the screen's word, because none of its {tallies[name].audit.unchecked:,} "
+            "passes was audited; raise the audit, or judge more cases"
+        )
+
+    def _name_in(self, tallies: Mapping[str, Tally]) -> str | None:
+        return next((name for name in tallies if usual_spelling(name) == usual_spelling(self.rubric)), None)
 
 
 def check_gates_apply(gates: Sequence[Gate], registry: RubricRegistry, cases: Iterable[Case | BadRow] | None) -> None:

@@ -3,6 +3,7 @@
 import html
 import io
 import os
+import warnings
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self
@@ -14,6 +15,7 @@ from lenscheck.errors import CaseError, SetupError
 from lenscheck.experiments.gates import Gate
 from lenscheck.reports.evidence import EvidenceLoader
 from lenscheck.reports.page import render_report, write_report
+from lenscheck.reports.screening import screen_lines
 from lenscheck.reports.summary import cost_text
 from lenscheck.reports.terminal import outcome_text, printable, reason_text, results_table, tallies_table
 from lenscheck.results import WHOLE_CASE, Result
@@ -21,6 +23,8 @@ from lenscheck.results.breakdown import Slice, break_down
 from lenscheck.results.files import read_results
 from lenscheck.results.metadata import metadata_cells, metadata_columns
 from lenscheck.results.rates import Tally, tally_by_rubric
+from lenscheck.results.screening import ScreenSummary, count_screened
+from lenscheck.results.usage import Usage
 from lenscheck.stores.file import read_saved_cases, save_results
 from lenscheck.stores.local_cases import LocalCases
 from lenscheck.text.messages import quoted
@@ -48,8 +52,21 @@ class Report:
 
     @property
     def rubrics(self) -> dict[str, Tally]:
-        """By rubric: `pass_rate`, its 95% `interval`, `mean_score`, `passed`, `failed`, `skipped` and `errors`."""
+        """By rubric: `pass_rate`, its 95% `interval`, `mean_score`, `passed`, `failed`, `skipped` and `errors`.
+
+        If `estimated`, the counts include a screen's unchecked passes, and the rest estimates the main judge's figures.
+        """
         return tally_by_rubric(self.results)
+
+    @property
+    def screen(self) -> ScreenSummary | None:
+        """The screen's `missed_share` of failures, its 95% `missed_interval`, and `saved_usd`. None without one."""
+        return ScreenSummary.of(count_screened(self.results))
+
+    @property
+    def cache_share(self) -> float | None:
+        """The share of the judges' input that was read from the prompt cache. None if no model was called."""
+        return sum((result.usage for result in self.results), Usage()).cache_share
 
     @property
     def cost_usd(self) -> float | None:
@@ -106,6 +123,9 @@ class Report:
             wrong.sort(key=lambda result: (not gates.get(result.rubric), result.status == "error"))
             lines = [f"{one.case_id}, {one.rubric}, {outcome_text(one)}: {reason_text(one)}" for one in wrong[:SHOWN]]
             raise AssertionError(printable("\n".join([*problems, "", *lines, _more(wrong)]).strip()))
+        for name, least in rate.items():
+            if warning := Gate(name, least).warning(tallies):
+                warnings.warn(warning, stacklevel=2)
 
     def __repr__(self) -> str:
         console = Console(file=(text := io.StringIO()), width=WIDTH, color_system=None, force_jupyter=False)
@@ -115,7 +135,8 @@ class Report:
         console.print(tallies_table(self.rubrics))
         judges = printable(", ".join(dict.fromkeys(result.model for result in self.results)))
         table = "\n".join(line.rstrip() for line in text.getvalue().splitlines())
-        return f"{table}\nJudge: {judges or 'none'}. Cost: {cost_text(self.results)}."
+        cost = f"Judge: {judges or 'none'}. Cost: {cost_text(self.results)}."
+        return "\n".join([table, cost, *screen_lines(self.screen)])
 
     def _repr_html_(self) -> str:
         return f'<pre style="white-space: pre; overflow-x: auto">{html.escape(repr(self))}</pre>'

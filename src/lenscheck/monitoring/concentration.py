@@ -27,7 +27,8 @@ class Failures:
 
     @classmethod
     def of(cls, tally: Tally | None) -> "Failures":
-        return cls((1 - (tally.pass_rate or 0)) * tally.scored, tally.scored) if tally else cls()
+        # As given, even under a screen: an estimate would make one audited miss look like many failures.
+        return cls(tally.failed, tally.scored) if tally else cls()
 
     @property
     def rate(self) -> float:

@@ -86,10 +86,18 @@ class Detector:
         # Never below a rate that the agent has proven, or the baseline would follow a slow decline.
         return max(self.proven, self._lower_bound(self.learned, 1))
 
-    def observe(self, verdicts: list[bool], began: str, target: float | None, floor: float | None) -> None:
-        """Takes one step's verdicts, oldest first. A step is a minute, or less if the monitor runs more often."""
+    def observe(
+        self, verdicts: list[bool], began: str, target: float | None, floor: float | None, seen: float = 1
+    ) -> None:
+        """Takes one step's verdicts, oldest first. A step is a minute, or less if the monitor runs more often.
+
+        Under a screen only the share `seen` of failures shows in the verdicts, so a fall looks that much smaller.
+        """
+        if seen < 1:
+            target, floor = (None if rate is None else 1 - (1 - rate) * seen for rate in (target, floor))
         if floor is not None:
-            self.under_floor.step(sum(verdicts), len(verdicts), floor, FALL_BELOW_FLOOR, self.dispersion.factor, began)
+            fall = FALL_BELOW_FLOOR * seen
+            self.under_floor.step(sum(verdicts), len(verdicts), floor, fall, self.dispersion.factor, began)
         if target is None and self.learning:
             wanted = LEARNING_VERDICTS - self.learned.total
             first, verdicts = verdicts[:wanted], verdicts[wanted:]
@@ -99,7 +107,7 @@ class Detector:
         # Learns from whole runs. The steps at zero evidence alone are mostly passes, and would raise the baseline.
         if verdicts and baseline is not None:
             passed, total = sum(verdicts), len(verdicts)
-            normal_run = self.drop.step(passed, total, baseline, FALL, self.dispersion.factor, began)
+            normal_run = self.drop.step(passed, total, baseline, FALL * seen, self.dispersion.factor, began)
             if normal_run and target is None:
                 self._learn(normal_run.passed, normal_run.total)
             self._learn_dispersion(passed, total)

@@ -1,6 +1,7 @@
 """Adds each series' new results to its counts and its detector, and announces what changed."""
 
 import time
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
@@ -9,7 +10,8 @@ from typing import cast
 
 from lenscheck.engine.parallel import in_order
 from lenscheck.monitoring.concentration import Concentration, Traffic, concentrations
-from lenscheck.monitoring.notices import Notice, drop_notice, recovery_notice, restart_notice
+from lenscheck.monitoring.notices import Notice, drop_notice, recovery_notice, restart_notice, screen_notice
+from lenscheck.monitoring.screen import ScreenRule
 from lenscheck.monitoring.state import AlarmRule, SeriesState
 from lenscheck.results import timestamp
 from lenscheck.results.query import ResultQuery
@@ -42,27 +44,40 @@ class Monitor:
     alarm_rules: Mapping[str, AlarmRule]
     publish: Callable[[Notice], object]
     stack: str | None = None  # for the commands that a notice suggests
+    screen: ScreenRule | None = None
 
     def run(self, horizon: datetime, stop_at: float = float("inf")) -> dict[str, int]:
         """Reads results up to `horizon`, and returns the number of agents in alarm for each watched rubric."""
 
-        def in_alarm(series: Series) -> bool:
+        def advanced(series: Series) -> tuple[Series | None, SeriesState]:
             if time.time() > stop_at:
-                return SeriesState.model_validate_json(series.state).detector.in_alarm
+                return series, SeriesState.model_validate_json(series.state)
             return self._advance(series, timestamp(horizon), stop_at)
 
         # Furthest behind first, so that runs which are cut short still reach every series.
         everything = sorted(self.store.series.find(), key=lambda series: series.cursor)
         counts = dict.fromkeys(self.alarm_rules, 0)
-        for series, alarmed in zip(everything, in_order(in_alarm, everything, WORKERS), strict=True):
-            if alarmed and series.rubric in counts:
+        missing_too_much = defaultdict(list)
+        for series, (saved, state) in zip(everything, in_order(advanced, everything, WORKERS), strict=True):
+            if state.detector.in_alarm and series.rubric in counts:
                 counts[series.rubric] += 1
+            if state.screen and state.screen.misses_too_much and state.screen.rule == self.screen:
+                missing_too_much[series.agent].append((saved, state, state.screen))
+        for found in missing_too_much.values():
+            # One notice for an agent, however many of its rubrics show it.
+            saved, state, watch = found[0]
+            if saved and not any(other.announced for _, _, other in found) and time.time() <= stop_at:
+                self.publish(screen_notice(saved, state))
+                watch.announced = True
+                self.store.series.save(saved, saved.cursor, state.stored)
         return counts
 
-    def _advance(self, series: Series, horizon: str, stop_at: float) -> bool:
+    def _advance(self, series: Series, horizon: str, stop_at: float) -> tuple[Series | None, SeriesState]:
+        """Returns the series as saved, or None if another writer came first, and its state."""
         state = SeriesState.model_validate_json(series.state)
         cursor = series.cursor
         state.set_rule(self.alarm_rules.get(series.rubric))
+        state.set_screen(self.screen)
         if cursor < min(series.active_until, horizon):
             entries, cursor = self._read(series, horizon, stop_at)
             cursor = state.add_results(entries) or cursor
@@ -73,8 +88,8 @@ class Monitor:
             # Published first and saved after, so a crash can repeat a notice but not lose one.
             self.publish(self._notice(series, state, stop_at))
             state.announced, state.restarted = state.detector.in_alarm, False
-            self.store.series.save(saved, cursor, state.stored)
-        return state.detector.in_alarm
+            saved = self.store.series.save(saved, cursor, state.stored)
+        return saved, state
 
     def _read(self, series: Series, horizon: str, stop_at: float) -> tuple[list[SeriesEntry], str]:
         """Stops in time to save what it has read, or a backlog too long for one run would never shrink."""

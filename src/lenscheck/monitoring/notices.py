@@ -1,4 +1,4 @@
-"""What subscribers are told when an agent drops or recovers."""
+"""What subscribers are told when an agent drops or recovers, or a screen misses too much."""
 
 import json
 import re
@@ -8,8 +8,10 @@ from dataclasses import dataclass
 
 from lenscheck.monitoring.concentration import Concentration
 from lenscheck.monitoring.state import SeriesState
+from lenscheck.reports.screening import missed_text
 from lenscheck.results import Result, clipped
 from lenscheck.results.faults import fault_lines
+from lenscheck.results.screening import ScreenSummary
 from lenscheck.stores.dynamodb.series import Series
 
 
@@ -47,6 +49,16 @@ def _concentration(place: Concentration) -> str:
     return f"{line} on it" + (f", against {place.others.rate:.0%} before" if place.others.total else "")
 
 
+def _screen_lines(state: SeriesState) -> list[str]:
+    if not state.screen or not state.screen.counts.unchecked:
+        return []
+    line = "The counts in this notice include the screen's unchecked passes."
+    if state.screen.counts.checked:
+        now = state.screen.estimate(state.detector.alarming.run.rate or 0)
+        line += f" If it misses as much as usual, the main judge would now pass an estimated {now:.0%}."
+    return [line]
+
+
 def drop_notice(
     series: Series,
     state: SeriesState,
@@ -68,6 +80,7 @@ def drop_notice(
         f"The {series.rubric} of {_agent_text(series, state)} has dropped.",
         f"Before: {before}",
         f"Now: {cusum.run.rate or 0:.1%} ({cusum.run.passed:,} of {cusum.run.total:,} passed)",
+        *_screen_lines(state),
         f"Since: {str(cusum.since)[:19]}Z",
         f"Judge: {rule.judge.model}",
         "",
@@ -80,6 +93,21 @@ def drop_notice(
     if detector.drop.in_alarm and rule.target is None:
         lines.append(f"If this is the new normal: lenscheck accept {flags}")
     return Notice(_subject(f"{series.rubric} dropped for {series.agent}"), "\n".join(lines))
+
+
+def screen_notice(series: Series, state: SeriesState) -> Notice:
+    assert state.screen is not None
+    rule, last_day = state.screen.rule, ScreenSummary.of(state.screened_last_day())
+    lines = [
+        f"The screen {rule.model} misses more than {rule.max_missed:.0%} of the {series.rubric} failures of agent "
+        f"{json.dumps(series.agent, ensure_ascii=False)}.",
+        *([f"The last 24 hours: {missed_text(last_day)}"] if last_day else []),
+        "",
+        "Pass rates allow for this, but a missed failure is not listed, and the drop alarm is slower.",
+        "Choose another screen.model, raise screen.audit, or remove [screen]. Then deploy again.",
+        "This notice is not repeated for this agent until the [screen] settings change.",
+    ]
+    return Notice(_subject(f"the screen misses too many failures of {series.agent}"), "\n".join(lines))
 
 
 def recovery_notice(series: Series, state: SeriesState) -> Notice:

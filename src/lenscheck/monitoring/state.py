@@ -11,7 +11,10 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from lenscheck.judges.identity import RubricJudge
 from lenscheck.monitoring.detector import Cusum, Detector
+from lenscheck.monitoring.screen import ScreenRule, ScreenWatch
 from lenscheck.results import timestamp
+from lenscheck.results.rates import Tally
+from lenscheck.results.screening import ScreenCounts
 from lenscheck.stores.dynamodb.store import SeriesEntry
 
 HOURS_KEPT = 24
@@ -40,6 +43,8 @@ class SeriesState(BaseModel):
     agent_version: str | None = None
     hours: dict[str, dict[str, int]] = {}  # counts of passed, failed, skipped and left_out
     judges: list[tuple[RubricJudge, str]] = []  # the latest, each with the hour of its last verdict
+    screen: ScreenWatch | None = None
+    screened_hours: dict[str, ScreenCounts] = {}
 
     @property
     def stored(self) -> str:
@@ -60,6 +65,16 @@ class SeriesState(BaseModel):
         cleared: dict[str, Any] = {name: Cusum() for name in changed if changed[name]}
         self.reset(replace(self.detector, **cleared))
 
+    def set_screen(self, rule: ScreenRule | None) -> None:
+        """Another screen or audit lets another share of failures through, so it starts a new baseline."""
+        old = self.screen
+        if old and rule and (old.rule.model, old.rule.audit) == (rule.model, rule.audit):
+            self.screen = old if old.rule == rule else ScreenWatch(rule, old.counts)
+            return
+        self.screen = ScreenWatch(rule) if rule else None
+        if old and old.counts.verdicts:
+            self.reset(Detector())
+
     def add_results(self, entries: list[SeriesEntry]) -> str | None:
         """Adds the series' new results, oldest first, to the counts and the detector.
 
@@ -70,7 +85,8 @@ class SeriesState(BaseModel):
             minute, before = list(group), deepcopy(self.detector)
             if (rule := self.rule) and (covered := list(filter(rule.covers, minute))):
                 verdicts = [bool(entry["passed"]) for entry in covered]
-                self.detector.observe(verdicts, covered[0]["judged_at"], rule.target, rule.floor)
+                seen = self.screen.most_seen if self.screen else 1
+                self.detector.observe(verdicts, covered[0]["judged_at"], rule.target, rule.floor, seen)
                 if reached and before.in_alarm and not (self.announced or self.detector.in_alarm):
                     self.detector = before
                     return reached
@@ -78,11 +94,18 @@ class SeriesState(BaseModel):
             # If the alarm is back before the reset was announced, its next end is a recovery.
             self.restarted &= not self.detector.in_alarm
             self._count(minute)
+            self._count_screened(minute)
             reached = minute[-1]["judged_at"]
         return None
 
     def last_day(self, kind: str) -> int:
         return sum(counts.get(kind, 0) for hour, counts in self.hours.items() if hour >= oldest_hour())
+
+    def screened_last_day(self) -> ScreenCounts:
+        return ScreenCounts.total(counts for hour, counts in self.screened_hours.items() if hour >= oldest_hour())
+
+    def tally_last_day(self) -> Tally:
+        return Tally(self.last_day("passed"), self.last_day("failed"), audit=self.screened_last_day().audit)
 
     def recent_judges(self) -> list[RubricJudge]:
         return [judge for judge, hour in self.judges if hour >= oldest_hour()]
@@ -102,6 +125,16 @@ class SeriesState(BaseModel):
                 judges[RubricJudge.model_validate(entry)] = hour
         self.hours = {hour: counts for hour, counts in self.hours.items() if hour >= oldest_hour()}
         self.judges = sorted(judges.items(), key=lambda pair: pair[1])[-JUDGES_KEPT:]
+
+    def _count_screened(self, minute: list[SeriesEntry]) -> None:
+        step, hour = ScreenCounts(), minute[0]["judged_at"][:HOUR]
+        for entry in minute:
+            step.count(entry.get("route"), entry["passed"], entry["cost_usd"], entry.get("screen_cost_usd"))
+        if step.verdicts:
+            self.screened_hours[hour] = ScreenCounts.total([self.screened_hours.get(hour, ScreenCounts()), step])
+            if self.screen:
+                self.screen.observe(step, self.detector.dispersion.factor)
+        self.screened_hours = {hour: counts for hour, counts in self.screened_hours.items() if hour >= oldest_hour()}
 
 
 def oldest_hour() -> str:

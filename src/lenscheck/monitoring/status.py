@@ -3,7 +3,7 @@
 from datetime import UTC, datetime, timedelta
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from lenscheck.cloud.deployment import Deployment
 from lenscheck.cloud.queues import queue_depth
@@ -13,10 +13,11 @@ from lenscheck.monitoring.detector import LEARNING_VERDICTS
 from lenscheck.monitoring.state import HOURS_KEPT, SeriesState, oldest_hour
 from lenscheck.results import timestamp
 from lenscheck.results.rates import Tally
+from lenscheck.results.screening import ScreenCounts, ScreenSummary
 from lenscheck.stores.dynamodb.heartbeat import read_heartbeat
 from lenscheck.stores.dynamodb.left_out import count_replaced
 from lenscheck.stores.dynamodb.series import Series
-from lenscheck.stores.dynamodb.spend import spent_today
+from lenscheck.stores.dynamodb.spend import cache_share_today, spent_today
 from lenscheck.stores.dynamodb.store import DynamoDBStore
 
 
@@ -35,6 +36,11 @@ class SeriesStatus(BaseModel):
     baseline: float | None
     still_to_learn: int
     alarm_since: str | None
+    estimated: bool
+    screen: ScreenSummary | None
+    screen_misses_too_much: bool
+    tally: Tally = Field(exclude=True)
+    screened: ScreenCounts = Field(exclude=True)
 
 
 class Status(BaseModel):
@@ -46,6 +52,8 @@ class Status(BaseModel):
     spent_today_usd: float
     daily_budget_usd: float | None
     monitor_ran_at: datetime | None
+    cache_share_today: float | None
+    screen: ScreenSummary | None
 
 
 def read_status(deployment: Deployment, agent: str | None = None, rubric: str | None = None) -> Status:
@@ -56,8 +64,9 @@ def read_status(deployment: Deployment, agent: str | None = None, rubric: str | 
     def depth(*urls: str | None) -> int:
         return sum(sum(queue_depth(sqs, url)) for url in urls if url)
 
+    statuses = list(in_order(lambda series: _series_status(series, store), listed, 8))
     return Status(
-        series=list(in_order(lambda series: _series_status(series, store), listed, 8)),
+        series=statuses,
         files_queued=depth(deployment.intake_queue_url),
         cases_queued=depth(deployment.queue_url),
         cases_waiting_for_budget=depth(deployment.waiting_queue_url),
@@ -69,14 +78,18 @@ def read_status(deployment: Deployment, agent: str | None = None, rubric: str | 
         spent_today_usd=round(spent_today(store.table), 6),
         daily_budget_usd=heartbeat.daily_usd,
         monitor_ran_at=heartbeat.ran_at,
+        cache_share_today=cache_share_today(store.table),
+        screen=ScreenSummary.of(ScreenCounts.total(one.screened for one in statuses)),
     )
 
 
 def _series_status(series: Series, store: DynamoDBStore) -> SeriesStatus:
     state = SeriesState.model_validate_json(series.state)
-    detector, tally = state.detector, Tally(state.last_day("passed"), state.last_day("failed"))
+    detector, tally, screened = state.detector, state.tally_last_day(), state.screened_last_day()
     baseline = detector.baseline(state.rule.target) if state.rule else None
     learning = state.rule is not None and baseline is None
+    if baseline is not None and state.screen and state.rule and state.rule.target is None:
+        baseline = state.screen.estimate(baseline)
     day_ago = datetime.now(UTC) - timedelta(hours=HOURS_KEPT)
     left_out = state.last_day("left_out")
     return SeriesStatus(
@@ -94,4 +107,9 @@ def _series_status(series: Series, store: DynamoDBStore) -> SeriesStatus:
         baseline=baseline,
         still_to_learn=LEARNING_VERDICTS - detector.learned.total if learning else 0,
         alarm_since=next((one.since for one in (detector.drop, detector.under_floor) if one.in_alarm), None),
+        estimated=tally.estimated,
+        screen=ScreenSummary.of(screened),
+        screen_misses_too_much=bool(state.screen and state.screen.misses_too_much),
+        tally=tally,
+        screened=screened,
     )

@@ -14,8 +14,11 @@ from lenscheck.cases import plain
 from lenscheck.errors import SetupError
 from lenscheck.reports.evidence import EvidenceLoader
 from lenscheck.reports.listing import Listing
+from lenscheck.reports.screening import screen_lines
 from lenscheck.reports.summary import Group, cost_text, groups_of, tally_of, time_text
+from lenscheck.reports.terminal import ESTIMATE_NOTE
 from lenscheck.results import Result
+from lenscheck.results.screening import ScreenSummary, count_screened
 
 MAX_SUMMARY_ROWS = 500
 MAX_PLOTS = 48
@@ -52,6 +55,8 @@ def render_report(
         title=plain(title),
         results=everything,
         total=tally_of(everything),
+        screen=screen_lines(ScreenSummary.of(count_screened(everything))),
+        estimate_note=ESTIMATE_NOTE,
         groups=_busiest(groups, MAX_SUMMARY_ROWS),
         plotted=_busiest(scored, MAX_PLOTS),
         agents=_numbered(result.agent for result in everything),

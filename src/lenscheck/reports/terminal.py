@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from lenscheck.results import Result
     from lenscheck.results.rates import Tally
 
+ESTIMATE_NOTE = "~ is an estimate for the main judge. Counts include the screen's passes."
+
 
 def printable(text: str) -> str:
     """Control characters in users' text could redraw the terminal."""
@@ -40,8 +42,10 @@ def add_row(table: Table, *cells: object) -> None:
     table.add_row(*(cell if isinstance(cell, Text) else Text(printable(str(cell))) for cell in cells))
 
 
-def rate_text(rate: float | None, interval: tuple[float, float] | None) -> str:
-    return "-" if rate is None or interval is None else f"{rate:.1%} ({interval[0]:.0%}-{interval[1]:.0%})"
+def rate_text(rate: float | None, interval: tuple[float, float] | None, *, estimated: bool = False) -> str:
+    if rate is None or interval is None:
+        return "-"
+    return f"{'~' * estimated}{rate:.1%} ({interval[0]:.0%}-{interval[1]:.0%})"
 
 
 def reason_text(result: "Result") -> str:
@@ -67,7 +71,9 @@ def results_table(results: Iterable["Result"]) -> Table:
 def tallies_table(tallies: Mapping[str, "Tally"]) -> Table:
     table = new_table("rubric", "pass rate (95% interval)", "mean score", "passed", "failed", "skipped", "errors")
     for rubric, tally in tallies.items():
-        mean = "-" if tally.mean_score is None else f"{tally.mean_score:.2f}"
-        rate = rate_text(tally.pass_rate, tally.interval)
+        mean = "-" if tally.mean_score is None else f"{'~' * tally.estimated}{tally.mean_score:.2f}"
+        rate = rate_text(tally.pass_rate, tally.interval, estimated=tally.estimated)
         add_row(table, rubric, rate, mean, tally.passed, tally.failed, tally.skipped, tally.errors)
+    if any(tally.estimated for tally in tallies.values()):
+        table.caption, table.caption_justify, table.caption_style = ESTIMATE_NOTE, "left", "none"
     return table

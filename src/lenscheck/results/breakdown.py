@@ -23,7 +23,10 @@ Value = str | int | None
 
 @dataclass(frozen=True)
 class Slice:
-    """One rubric's results for one value of a key. `value` is None for the results that have no value."""
+    """One rubric's results for one value of a key. `value` is None for the results that have no value.
+
+    If `estimated`, the counts include a screen's unchecked passes, and the rate estimates the main judge's.
+    """
 
     value: Value
     rubric: str
@@ -31,6 +34,7 @@ class Slice:
     failed: int
     pass_rate: float | None
     interval: tuple[float, float] | None
+    estimated: bool = False
 
 
 def break_down(results: Iterable[Result], key: str) -> list[Slice]:
@@ -38,14 +42,16 @@ def break_down(results: Iterable[Result], key: str) -> list[Slice]:
     judged = (result for result in results if result.rubric != WHOLE_CASE)
     tallies = tally_by_finding(judged, key) if key in FINDING_KEYS else _tally_by_value(judged, key)
     ranked = sorted(tallies.items(), key=lambda pair: (rank(pair[1]), str(pair[0][0]), pair[0][1]))
-    return [Slice(*names, one.passed, one.failed, one.pass_rate, one.interval) for names, one in ranked]
+    return [Slice(*names, one.passed, one.failed, one.pass_rate, one.interval, one.estimated) for names, one in ranked]
 
 
 def rank(tally: Tally) -> tuple[bool, float]:
     """A sort key that puts the worst first, and what has no verdict last."""
     if tally.pass_rate is None:
         return True, 0
-    return False, (tally.pass_rate - 1) * tally.scored / (tally.scored + PASSES_ADDED)
+    # The audit gets the added passes too, or one miss in one audit would condemn every unchecked pass.
+    hidden = tally.audit.unchecked * tally.audit.missed / (tally.audit.checked + PASSES_ADDED)
+    return False, -(tally.failed + hidden) / (tally.scored + PASSES_ADDED)
 
 
 def tally_by_finding(results: Iterable[Result], key: str) -> dict[tuple[Value, str], Tally]:

@@ -15,6 +15,12 @@ def wilson(passed: float, total: int, z: float = 1.959964) -> tuple[float, float
     return max(0.0, (centre - spread) / (1 + weight)), min(1.0, (centre + spread) / (1 + weight))
 
 
+def corrected_wilson(hits: int, total: int) -> tuple[float, float]:
+    """Allows half a hit either way. With very few hits, the plain interval is too narrow."""
+    low, high = wilson(max(0, hits - 0.5), total)[0], wilson(min(total, hits + 0.5), total)[1]
+    return low if hits else 0, high if hits < total else 1
+
+
 @dataclass
 class Audit:
     """Counts a screen's passes. The main judge checks a random share of them, which stands for the rest."""
@@ -44,9 +50,7 @@ class Audit:
         """How far below and above `hidden_failures` their true number may lie, at 95%."""
         if not self.checked:
             return 0, self.unchecked
-        # Half a miss either way: with so few misses, the plain interval is too narrow.
-        low = wilson(max(0, self.missed - 0.5), self.checked)[0]
-        high = wilson(min(self.checked, self.missed + 0.5), self.checked)[1]
+        low, high = corrected_wilson(self.missed, self.checked)
         share, scale = self.missed / self.checked, math.sqrt(self.unchecked * (self.unchecked + self.checked))
         return (share - low) * scale, (high - share) * scale
 
@@ -88,6 +92,16 @@ class Tally:
         return self.passed + self.failed
 
     @property
+    def estimated(self) -> bool:
+        """Whether some of the passes are a screen's, which the main judge did not check."""
+        return self.audit.unchecked > 0
+
+    @property
+    def unaudited(self) -> bool:
+        """Whether no audit stands for those passes, so that `pass_rate` takes them on trust."""
+        return self.estimated and not self.audit.checked
+
+    @property
     def pass_rate(self) -> float | None:
         return (self.passed - self.audit.hidden_failures) / self.scored if self.scored else None
 
@@ -96,7 +110,7 @@ class Tally:
         if (rate := self.pass_rate) is None:
             return None
         low, high = wilson(self.passed - self.audit.hidden_failures, self.scored)
-        if not self.audit.unchecked:
+        if not self.estimated:
             return low, high
         # The audit's error is independent of the sample's, so their distances add in squares (Zou and Donner, 2008).
         fewer, more = (failures / self.scored for failures in self.audit.margins)

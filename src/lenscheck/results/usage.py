@@ -17,6 +17,15 @@ class Usage(BaseModel, frozen=True):
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(**{name: count + getattr(other, name) for name, count in self})
 
+    @property
+    def all_input_tokens(self) -> int:
+        return self.input_tokens + self.cache_read_tokens + self.cache_write_tokens
+
+    @property
+    def cache_share(self) -> float | None:
+        """The share of the input that was read from the prompt cache. None if there was no input."""
+        return self.cache_read_tokens / self.all_input_tokens if self.all_input_tokens else None
+
     def share(self, index: int, among: int) -> "Usage":
         """One of `among` near-equal parts that add up to the whole."""
         return Usage(**{name: (count + among - 1 - index) // among for name, count in self})

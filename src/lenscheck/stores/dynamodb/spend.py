@@ -1,4 +1,4 @@
-"""Each UTC day's spend on the model."""
+"""Each UTC day's spend on the model, and how much of its input came from the prompt cache."""
 
 import random
 import secrets
@@ -6,7 +6,9 @@ import time
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from itertools import count
+from typing import Any
 
+from lenscheck.results.usage import Usage
 from lenscheck.stores.dynamodb.items import from_dynamo, to_dynamo
 from lenscheck.stores.dynamodb.table import Table
 
@@ -38,10 +40,11 @@ class Payment:
     The write leaves a receipt in a slot that no other payment may use meanwhile, so a repeat finds it there.
     """
 
-    def __init__(self, table: Table, dollars: float, own_slots: list[Slot]) -> None:
+    def __init__(self, table: Table, dollars: float, own_slots: list[Slot], usage: Usage | None = None) -> None:
         """`own_slots` are those that this process has used and finished with."""
         self._table = table
         self._dollars = round(dollars, 10)
+        self._usage = usage or Usage()
         self._own_slots = own_slots
         self._shards = _shards()
         self._receipt = f"{int(time.time())}{secrets.token_urlsafe(6)}"
@@ -63,8 +66,9 @@ class Payment:
         return self._table.update(
             self._shards[slot.shard],
             "spend",
-            f"SET {slot.name} = :receipt ADD dollars :dollars",
-            {":dollars": self._dollars, ":receipt": self._receipt, ":previous": slot.receipt, ":stale": stale},
+            f"SET {slot.name} = :receipt ADD dollars :dollars, all_input :input, cache_read :read",
+            {":dollars": self._dollars, ":receipt": self._receipt, ":previous": slot.receipt, ":stale": stale}
+            | {":input": self._usage.all_input_tokens, ":read": self._usage.cache_read_tokens},
             f"attribute_not_exists({slot.name}) OR {slot.name} = :previous OR {slot.name} < :stale",
         )
 
@@ -73,5 +77,15 @@ class Payment:
 
 
 def spent_today(table: Table) -> float:
-    items = table.get_all([to_dynamo({"pk": shard, "sk": "spend"}) for shard in _shards()], consistent=True)
-    return float(sum(from_dynamo(item)["dollars"] for item in items))
+    return float(sum(shard["dollars"] for shard in _read_shards(table)))
+
+
+def cache_share_today(table: Table) -> float | None:
+    shards = _read_shards(table)
+    all_input: int = sum(shard.get("all_input", 0) for shard in shards)
+    return sum(shard.get("cache_read", 0) for shard in shards) / all_input if all_input else None
+
+
+def _read_shards(table: Table) -> list[dict[str, Any]]:
+    keys = [to_dynamo({"pk": shard, "sk": "spend"}) for shard in _shards()]
+    return list(map(from_dynamo, table.get_all(keys, consistent=True)))

@@ -35,6 +35,7 @@ class SeriesEntry(TypedDict):
     status: str
     passed: bool | None
     left_out: bool
+    cost_usd: float | None
     version: str | None
     model: str
     mode: str

@@ -105,6 +105,7 @@ class TableRecorder:
         self._backfill = backfill
         self._source: str | None = None
         self._unsaved_dollars = 0.0
+        self._unsaved_usage = Usage()
         self._payment: Payment | None = None
         self._history: CaseHistory | None = None
         self._checkpoints: TableCheckpoints | None = None
@@ -156,6 +157,7 @@ class TableRecorder:
             self.usage += charge.usage
             self.dollars += charge.dollars or 0
             self._unsaved_dollars += charge.dollars or 0
+            self._unsaved_usage += charge.usage
         if self._budgeted:
             # Raising here would lose the verdict just paid for. The end of the claim tries again.
             with suppress(BotoCoreError, ClientError):
@@ -164,10 +166,11 @@ class TableRecorder:
     def _save_spend(self) -> None:
         with self._lock:
             # A payment that failed may have landed, so it is repeated as it was, before the next is made.
-            while self._payment or self._unsaved_dollars:
+            while self._payment or self._unsaved_dollars or self._unsaved_usage.all_input_tokens:
                 if not self._payment:
-                    self._payment = Payment(self._table, self._unsaved_dollars, self._writer.spend_slots)
-                    self._unsaved_dollars = 0
+                    slots = self._writer.spend_slots
+                    self._payment = Payment(self._table, self._unsaved_dollars, slots, self._unsaved_usage)
+                    self._unsaved_dollars, self._unsaved_usage = 0, Usage()
                 self._payment.save()
                 self._payment = None
 
