@@ -8,10 +8,8 @@ from dataclasses import dataclass
 
 from lenscheck.monitoring.concentration import Concentration
 from lenscheck.monitoring.state import SeriesState
-from lenscheck.reports.screening import missed_text
 from lenscheck.results import Result, clipped
 from lenscheck.results.faults import fault_lines
-from lenscheck.results.screening import ScreenSummary
 from lenscheck.stores.dynamodb.series import Series
 
 
@@ -97,11 +95,12 @@ def drop_notice(
 
 def screen_notice(series: Series, state: SeriesState) -> Notice:
     assert state.screen is not None
-    rule, last_day = state.screen.rule, ScreenSummary.of(state.screened_last_day())
+    rule, last_day = state.screen.rule, state.screened_last_day()
     lines = [
         f"The screen {rule.model} misses more than {rule.max_missed:.0%} of the {series.rubric} failures of agent "
         f"{json.dumps(series.agent, ensure_ascii=False)}.",
-        *([f"The last 24 hours: {missed_text(last_day)}"] if last_day else []),
+        f"In the last 24 hours it caught {last_day.caught:,}, and missed {last_day.missed:,} in {last_day.checked:,} "
+        f"audited passes. {last_day.unchecked:,} more passes were not checked. `lenscheck status` gives the share.",
         "",
         "Pass rates allow for this, but a missed failure is not listed, and the drop alarm is slower.",
         "Choose another screen.model, raise screen.audit, or remove [screen]. Then deploy again.",

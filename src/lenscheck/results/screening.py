@@ -32,19 +32,19 @@ class ScreenCounts:
         self.count(result.route, result.passed, result.cost_usd, result.screen_cost_usd)
 
     def count(
-        self, route: str | None, passed: bool | None, dollars: float | None, screen_dollars: float | None
+        self, route: str | None, passed: bool | None, dollars: float | None, screen_part: float | None
     ) -> None:
         if route is None or passed is None:
             return
         self.unpriced += dollars is None
         self.spent_usd += dollars or 0
-        self.screen_usd += screen_dollars or 0
+        self.screen_usd += screen_part or 0
         if route == "screen":
             self.unchecked += 1
         elif route == "audit":
             self.checked += 1
             self.missed += not passed
-            self.audits_usd += (dollars or 0) - (screen_dollars or 0)
+            self.audits_usd += (dollars or 0) - (screen_part or 0)
         else:
             self.escalated += 1
             self.caught += not passed
