@@ -10,7 +10,7 @@ from aws_lambda_powertools.utilities.typing import LambdaContext
 from lenscheck.cloud.queues import move, queue_depth
 from lenscheck.engine.parallel import in_order
 from lenscheck.monitoring.metrics import emit
-from lenscheck.monitoring.monitor import Monitor, alarm_rules
+from lenscheck.monitoring.monitor import Monitor, alarm_rules, screen_rule
 from lenscheck.stores.dynamodb.heartbeat import write_heartbeat
 from lenscheck.stores.dynamodb.store import DynamoDBStore
 from lenscheck_functions.environment import Environment, environment, logger
@@ -39,6 +39,7 @@ def handler(event: dict[str, Any], context: LambdaContext) -> dict[str, int]:
         alarm_rules(env.settings),
         lambda notice: env.sns.publish(TopicArn=env.topic_arn, Subject=notice.subject, Message=notice.message),
         env.stack,
+        screen_rule(env.settings),
     )
     # Behind the clock, because an index lags its table.
     horizon = datetime.now(UTC) - timedelta(seconds=env.monitor_lag_seconds)

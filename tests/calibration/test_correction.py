@@ -4,7 +4,7 @@ from benchmarks.coverage import SETTINGS, simulate
 from lenscheck.calibration.correction import correct_results, corrected_rate
 from lenscheck.calibration.saved import SavedCalibration, SavedRubric
 from lenscheck.errors import SetupError
-from tests.reports.judged import result
+from tests.reports.judged import result, screened
 
 # Users hold files like this one. Never change it: add another for a new version.
 VERSION_1 = """{"schema_version":1,"model":"judge","mode":"independent","calibrated_at":"2026-12-01T09:00:00Z",
@@ -85,6 +85,17 @@ def test_verdicts_of_another_judge_are_not_corrected(read, changes, reason):
     (found,) = correct_results(read(VERSION_1), results).values()
     assert found.pass_rate is None
     assert reason in found.reason
+
+
+def test_estimate_under_a_screen_is_corrected_as_the_main_judges_rate_with_a_wider_interval(read):
+    def corrected(**counts):
+        return correct_results(read(VERSION_1), screened(rubric_version="abc", **counts))["default", "faithfulness"]
+
+    whole = corrected(audit_pass=140, audit_fail=40, escalated_fail=20)
+    sampled = corrected(screen_pass=171, audit_pass=7, audit_fail=2, escalated_fail=20)
+    assert sampled.pass_rate == pytest.approx(whole.pass_rate)
+    assert sampled.interval[0] < whole.interval[0]
+    assert "none of the screen's passes was audited" in corrected(screen_pass=180, escalated_fail=20).reason
 
 
 def test_calibration_over_two_versions_of_a_rubric_corrects_neither(read):

@@ -199,3 +199,15 @@ def test_help_imports_nothing_heavy():
     imported = {line.rpartition("|")[2].strip().partition(".")[0] for line in done.stderr.splitlines()}
     assert "typer" in imported
     assert not imported & {"aws_cdk", "jsii", "boto3", "botocore", "PIL", "pydantic"}
+
+
+def test_run_under_a_screen_says_what_is_estimated_unaudited_and_saved(run):
+    options = ["--screen", "global.anthropic.claude-haiku-5-5", "--fail-under", "faithfulness=50%"]
+    code, out, err = run([GOOD, BAD], *options, "--audit", "0")
+    assert (code, "~50.0%" in out, "Input read from the prompt cache: " in out) == (0, True, True)
+    assert "the gate passed on the screen's word" in err
+
+    code, out, err = run([GOOD, BAD], *options, "--audit", "1")
+    assert (code, "~" in out, err) == (0, False, "")
+    assert "Too few failures to tell" in out
+    assert "At the usual 5% audit it would save about $" in out

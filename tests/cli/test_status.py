@@ -21,3 +21,12 @@ def test_names_and_counts_are_whole_on_a_narrow_terminal(pipeline, monkeypatch):
 
 def test_suggested_command_names_the_same_deployment(pipeline):
     assert f"`lenscheck submit FILE --local {pipeline.state}`" in pipeline.cli("status").out
+
+
+def test_share_of_input_read_from_the_prompt_cache_is_shown(pipeline):
+    pipeline.send(pipeline.case(rubrics=FOUR))
+    pipeline.drain()
+    usages = [result.usage for result in pipeline.results()]
+    share = sum(usage.cache_read_tokens for usage in usages) / sum(usage.all_input_tokens for usage in usages)
+    assert 0 < pipeline.cli("status", "--json").rows[0]["cache_share_today"] == share
+    assert f"Input read from the prompt cache: {share:.0%}." in pipeline.cli("status").out

@@ -38,3 +38,14 @@ def data_of(page):
 def judged_run(case, **fields):
     hashes = [hashlib.sha256(base64.b64decode(source.partition(",")[2])).hexdigest() for source in case.sources]
     return result(case_id=case.id, case_hash=case.hash_with(hashes), **fields)
+
+
+def screened(**values):
+    """`audit_fail=3` gives three such results. The screen costs $1 a verdict and the main judge $10."""
+    counts = {name: values.pop(name) for name in list(values) if name.endswith(("_pass", "_fail"))}
+    results = []
+    for name, count in counts.items():
+        route, outcome = name.split("_")
+        costs = {"cost_usd": 1 if route == "screen" else 11, "screen_cost_usd": 1}
+        results += [result(outcome == "pass", route=route, mode="independent+screen=small", **costs | values)] * count
+    return results

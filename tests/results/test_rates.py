@@ -1,5 +1,6 @@
 import pytest
 
+from benchmarks.screen_rates import Setting, coverage
 from lenscheck.results import Result
 from lenscheck.results.rates import Audit, Tally, wilson
 
@@ -46,3 +47,10 @@ def test_a_full_audit_adds_no_uncertainty():
 
 def test_with_no_audit_every_pass_of_the_screen_may_be_wrong():
     assert Tally(90, 10, audit=Audit(unchecked=90)).interval == (0, wilson(90, 100)[1])
+
+
+@pytest.mark.parametrize("catches", [1, 0.8, 0.5, 0])
+@pytest.mark.parametrize("cases", [200, 20_000])
+def test_intervals_cover_the_main_judges_rate_and_the_share_missed(cases, catches):
+    rate, _, missed = coverage(Setting(0.9, catches), cases, trials=1000)
+    assert min(rate, missed) >= 0.93

@@ -101,6 +101,7 @@ def _corrected(counts: SavedRubric, raw: _Proportion) -> Corrected:
 
 def correct(saved: SavedCalibration, rubric: str, judges: Collection[RubricJudge], tally: Tally) -> Corrected:
     """`judges` are all those whose verdicts are in `tally`."""
+    judges = {judge.unscreened for judge in judges}  # under a screen, the rate is still the main judge's
     if refusal := _mismatch(saved, rubric, judges) if tally.scored else "there are no verdicts":
         return Corrected(reason=refusal)
     if tally.unaudited:

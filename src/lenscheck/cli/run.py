@@ -43,8 +43,11 @@ def run(
     from lenscheck.engine.estimate import estimate_price
     from lenscheck.engine.runner import Runner
     from lenscheck.experiments.gates import Gate, check_gates_apply
+    from lenscheck.reports.screening import cache_text, screen_lines, trial_lines
     from lenscheck.results import Result
     from lenscheck.results.rates import Tally
+    from lenscheck.results.screening import ScreenCounts, ScreenSummary
+    from lenscheck.results.usage import Usage
     from lenscheck.settings import load_settings, screen_overrides
 
     settings = load_settings(config, model=model, rubrics=rubric, mode=mode, screen=screen_overrides(screen, audit))
@@ -57,6 +60,8 @@ def run(
         write_line(price.model_dump_json() if as_json else str(price))
         return
     tallies: dict[str, Tally] = {}
+    screened: dict[str, ScreenCounts] = {}
+    usage = Usage()
     wrong: list[Result] = []
     judges: dict[str, None] = {}
     done = repeats = 0
@@ -71,6 +76,8 @@ def run(
                 repeats += not results
                 for result in results:
                     tallies.setdefault(result.rubric, Tally()).add(result)
+                    screened.setdefault(result.rubric, ScreenCounts()).add(result)
+                    usage += result.usage
                     if result.rubric_version:
                         judges[result.model] = None
                     if as_json:
@@ -94,10 +101,19 @@ def run(
     count = f"{done:,} of {len(cases):,}" if fault else f"{len(cases):,}"
     judged_by = " and ".join(judges) or settings.model
     console.print(f"Cases: {count}, judged by {judged_by} {spent}.{repeated}", soft_wrap=True)
+    lines = [] if usage.cache_share is None else [cache_text(usage.cache_share)]
+    if settings.screen.audit == 1:
+        lines += trial_lines(screened, settings.screen.max_missed)
+    else:
+        lines += screen_lines(ScreenSummary.of(ScreenCounts.total(screened.values())))
+    for line in lines:
+        console.print(line, soft_wrap=True)
     if fault:
         raise fault
 
     failures = [failure for gate in gates if (failure := gate.failure(tallies))]
     for failure in failures:
         say(f"Gate failed. {failure}")
+    for warning in filter(None, (gate.warning(tallies) for gate in gates)):
+        say(f"Warning. {warning}")
     raise typer.Exit(1 if failures else 3 if any(tally.errors for tally in tallies.values()) else 0)

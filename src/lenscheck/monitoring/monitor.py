@@ -38,6 +38,11 @@ def alarm_rules(settings: Settings) -> dict[str, AlarmRule]:
     }
 
 
+def screen_rule(settings: Settings) -> ScreenRule | None:
+    screen = settings.screen
+    return ScreenRule(screen.model, screen.audit, screen.max_missed) if screen.model else None
+
+
 @dataclass(frozen=True)
 class Monitor:
     store: DynamoDBStore

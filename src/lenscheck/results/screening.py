@@ -31,9 +31,7 @@ class ScreenCounts:
     def add(self, result: Result) -> None:
         self.count(result.route, result.passed, result.cost_usd, result.screen_cost_usd)
 
-    def count(
-        self, route: str | None, passed: bool | None, dollars: float | None, screen_part: float | None
-    ) -> None:
+    def count(self, route: str | None, passed: bool | None, dollars: float | None, screen_part: float | None) -> None:
         if route is None or passed is None:
             return
         self.unpriced += dollars is None

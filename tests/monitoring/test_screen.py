@@ -1,0 +1,71 @@
+import math
+
+import pytest
+
+from benchmarks.screen_rates import Setting, Watched, alarm_delay
+from lenscheck.monitoring.concentration import Traffic, concentrations
+from lenscheck.monitoring.screen import ScreenRule
+from lenscheck.monitoring.state import SeriesState
+from lenscheck.results.screening import ScreenCounts
+from tests.monitoring.test_monitor import deployed  # noqa: F401
+from tests.reports.judged import screened
+
+SCREEN = "global.anthropic.claude-haiku-5-5"
+
+
+def test_screen_that_misses_too_much_is_announced_once_for_an_agent(deployed):  # noqa: F811
+    deployed.pipeline.configure(screen={"model": SCREEN, "audit": 0.25})
+
+    def store(agent, route, pattern, **fields):
+        costs = {"cost_usd": 1 if route == "screen" else 11, "screen_cost_usd": 1}
+        deployed.store(agent, pattern, route=route, mode=f"independent+screen={SCREEN}", **costs, **fields)
+
+    for agent, audited, escalated in (("blind", "ppffffff", "f"), ("sharp", "p" * 8, "f" * 7)):
+        store(agent, "screen", "p" * 24)
+        store(agent, "audit", audited)
+        store(agent, "escalated", escalated)
+    store("blind", "audit", "f" * 6, rubric="correctness")
+    [notice] = deployed.heard()
+    assert "misses more than 20% of the" in notice
+    assert '"blind"' in notice
+    store("blind", "audit", "f", rubric="correctness")
+    assert deployed.heard() == []
+
+    sharp = deployed.status("sharp")
+    assert (sharp["screen"]["missed_share"], sharp["screen"]["saved_usd"]) == (0, 24 * 10 - 39)
+    assert (sharp["estimated"], sharp["screen_misses_too_much"], sharp["still_to_learn"]) == (True, False, 161)
+    shown = deployed.pipeline.cli("status", "--agent", "blind", "--rubric", "faithfulness").out
+    for expected in ("~24.2%", "~ is an estimate", "screen misses: 96.0%", "saved about $207", "screen.max_missed"):
+        assert expected in shown
+
+
+def test_new_audit_starts_a_new_baseline_and_a_new_limit_does_not():
+    state = SeriesState()
+    state.set_screen(ScreenRule("small", 0.05, 0.2))
+    state.screen.observe(ScreenCounts(checked=9, missed=9))
+    state.detector.observe([True] * 9, "t", None, None)
+    state.set_screen(ScreenRule("small", 0.05, 0.5))
+    assert (state.detector.learned.total, state.screen.misses_too_much) == (9, False)
+    state.set_screen(ScreenRule("small", 0.5, 0.5))
+    assert state.detector.learned.total == 0
+
+
+def test_looking_every_minute_accuses_a_poor_screen_and_not_one_at_the_limit():
+    assert all(Watched(seed).until_notice(Setting(0.8, 0.8), 3000) == math.inf for seed in range(5))
+    assert all(Watched(seed).until_notice(Setting(0.8, 0.2), 3000) < math.inf for seed in range(5))
+
+
+@pytest.mark.parametrize("target", [None, 0.95])
+def test_drop_is_found_under_a_screen_that_catches_half(target):
+    delay, early = alarm_delay(0.5, target, trials=7)
+    assert (delay < 600, early) == (True, 0)
+
+
+def test_target_is_the_main_judges_rate_not_the_screens():
+    # The verdicts as given pass 89.5%.
+    assert Watched(0, target=0.9).until_alarm(Setting(0.8, 0.5)) < 10_000
+
+
+def test_one_audited_miss_is_not_a_concentration():
+    now = screened(screen_pass=60, audit_fail=1, version="a") + screened(screen_pass=300, audit_pass=20, version="b")
+    assert concentrations(Traffic(now), Traffic([])) == []
