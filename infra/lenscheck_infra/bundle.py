@@ -38,6 +38,7 @@ BASE_FILES = (
 OFFLINE_JUDGE_FILES = ("lenscheck/judges/ocr/*.py",)
 # Pinned apart from uv.lock, where the emulator holds botocore back. See docs/contributing.md to update it.
 REQUIREMENTS = Path(__file__).with_name("requirements.txt")
+OPENAI_REQUIREMENTS = REQUIREMENTS.with_name("requirements-openai.txt")
 # manylinux2014 would find no wheel for the pinned Pillow.
 LAMBDA_PLATFORM = ("--python-version", "3.14", "--python-platform", "aarch64-manylinux_2_28")
 
@@ -47,13 +48,14 @@ class Bundle:
     """Holds what the settings need. With `local` it has no wheels: the emulator's workers use the host's packages."""
 
     def __init__(self, settings: Settings, *, local: bool) -> None:
-        self._local = local
+        self._requirements = () if local else requirements_for(settings)
         self._files = _read_files(_patterns_for(settings))
         self._files["lenscheck_functions/settings.json"] = settings.model_dump_json().encode()
 
     def code(self) -> lambda_.Code:
         """An asset named after its inputs: CDK neither rebuilds nor uploads one that it already has."""
-        digest = hashlib.sha256(b"" if self._local else REQUIREMENTS.read_bytes() + repr(LAMBDA_PLATFORM).encode())
+        pins = b"".join(path.read_bytes() for path in self._requirements)
+        digest = hashlib.sha256(pins and pins + repr(LAMBDA_PLATFORM).encode())
         for name, content in sorted(self._files.items()):
             digest.update(f"{name}\0{len(content)}\0".encode() + content)
         # CDK insists on an image, which it would use only if try_bundle declined.
@@ -62,12 +64,17 @@ class Bundle:
 
     def try_bundle(self, output_dir: str, *_: object, **_options: object) -> bool:
         target = Path(output_dir)
-        if not self._local:
-            _install_wheels(target)
+        if self._requirements:
+            _install_wheels(target, self._requirements)
         for name, content in self._files.items():
             (target / name).parent.mkdir(parents=True, exist_ok=True)
             (target / name).write_bytes(content)
         return True
+
+
+def requirements_for(settings: Settings) -> tuple[Path, ...]:
+    needs_openai = any(stage.is_openai for stage in settings.judge.stages)
+    return (REQUIREMENTS, OPENAI_REQUIREMENTS) if needs_openai else (REQUIREMENTS,)
 
 
 def _patterns_for(settings: Settings) -> tuple[str, ...]:
@@ -83,9 +90,9 @@ def _read_files(patterns: tuple[str, ...]) -> dict[str, bytes]:
     return found
 
 
-def _install_wheels(target: Path) -> None:
+def _install_wheels(target: Path, requirements: tuple[Path, ...]) -> None:
     install = [find_uv_bin(), "pip", "install", "--quiet", "--python", sys.executable, *LAMBDA_PLATFORM]
-    pinned = ["--only-binary", ":all:", "--no-deps", "--requirements", str(REQUIREMENTS)]
+    pinned = ["--only-binary", ":all:", "--no-deps", *(f"--requirements={path}" for path in requirements)]
     run = subprocess.run([*install, *pinned, "--target", str(target)], capture_output=True, text=True)
     if run.returncode:
         raise SetupError(

@@ -15,7 +15,7 @@ from constructs import Construct
 from lenscheck.cloud.deployment import INBOX
 from lenscheck.cloud.queues import CASE_RECEIVES, WORK_DAYS
 from lenscheck.settings import Settings, load_settings
-from lenscheck_infra.account import require_bedrock_model
+from lenscheck_infra.account import require_deployable
 from lenscheck_infra.alarms import Alarms
 from lenscheck_infra.bundle import Bundle
 from lenscheck_infra.dashboard import Dashboard
@@ -61,8 +61,7 @@ class Lenscheck(Construct):
         name = name or Names.unique_resource_name(self, max_length=128, separator="-")
         local = bool(self.node.try_get_context(LOCAL_CONTEXT))
         if not local:
-            for stage in settings.judge.stages:
-                require_bedrock_model(stage.model)
+            require_deployable(settings.judge)
         # The emulator does not have the user's key.
         key_arn = None if local else settings.stack.kms_key_arn
         key = kms.Key.from_key_arn(self, "Key", key_arn) if key_arn else None

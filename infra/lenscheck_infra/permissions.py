@@ -6,6 +6,7 @@ from aws_cdk import aws_sqs as sqs
 
 from lenscheck.cloud.deployment import INBOX
 from lenscheck.cloud.inline_media import IMAGES_PREFIX
+from lenscheck.judges.spec import JudgeSpec
 from lenscheck.settings import Settings
 from lenscheck.stores.bucket import CASES_PREFIX
 from lenscheck_infra.events import Events
@@ -46,8 +47,14 @@ def judge_permissions(
             ["Query", "GetItem", "BatchGetItem", "PutItem", "UpdateItem", "DeleteItem"],
             [storage.table.table_arn],
         ),
-        *(one for stage in settings.judge.stages if not stage.is_offline for one in model_access(stage.model)),
+        *(one for stage in settings.judge.stages for one in _model_permissions(stage)),
     ]
+
+
+def _model_permissions(stage: JudgeSpec) -> list[iam.PolicyStatement]:
+    if stage.is_openai and (secret := stage.entry.api_key_secret):
+        return [_allow("secretsmanager", ["GetSecretValue"], [secret])]
+    return model_access(stage.model) if stage.is_bedrock else []
 
 
 def monitor_permissions(

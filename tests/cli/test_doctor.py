@@ -194,3 +194,29 @@ def test_local_stack_with_the_offline_judge_needs_no_account(pipeline, monkeypat
     ran = pipeline.cli("doctor")
     assert (ran.code, pipeline.bedrock.calls) == (0, [])
     assert "ok    Stack: local" in ran.out
+
+
+def test_openai_model_is_checked_without_an_aws_account(openai_server, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    for name in ("AWS_ACCESS_KEY_ID", "AWS_DEFAULT_REGION"):
+        monkeypatch.delenv(name)
+
+    def doctor(model):
+        ran = CliRunner().invoke(app, ["doctor", "--model", model], catch_exceptions=False)
+        return ran.exit_code, next(line for line in ran.stdout.splitlines() if line[6:].startswith("Model"))
+
+    code, line = doctor("openai:vision")
+    assert (code, openai_server.url in line) == (0, True)
+    code, line = doctor("openai:absent")
+    assert (code, "check the model's name" in line) == (1, True)
+    openai_server.drops_images = True
+    code, line = doctor("openai:vision")
+    assert (code, "does not seem to see images" in line) == (1, True)
+
+
+def test_screen_is_checked_as_well_as_the_main_judge(doctor, openai_server):
+    openai_server.key = "a-dummy-key"
+    code, lines = doctor(settings='[screen]\nmodel = "openai:vision"')
+    assert (code, failures(lines)) == (1, ["Screen"])
+    assert "OPENAI_API_KEY" in lines["Screen"]
+    assert lines["Model"].startswith("ok")

@@ -72,9 +72,24 @@ def test_pinned_wheels_satisfy_lenscheck_and_each_other(template, pytestconfig):
         assert need.name in TERMINAL_ONLY or versions[canonicalize_name(need.name)] in need.specifier, need
 
 
+def test_openai_sdk_is_pinned_with_all_it_needs_for_settings_that_name_such_a_model():
+    from lenscheck_infra.bundle import requirements_for
+
+    def pinned(**settings):
+        lines = [line for path in requirements_for(Settings(**settings)) for line in path.read_text().split()]
+        return {line.partition("==")[0] for line in lines}
+
+    pins = pinned(model="openai:vision")
+    assert pins == pinned(screen={"model": "openai:vision"})
+    assert "openai" in pins - pinned()
+    for name in pins - pinned():
+        needs = map(Requirement, importlib.metadata.requires(name) or [])
+        assert {canonicalize_name(one.name) for one in needs if not one.marker or one.marker.evaluate(LAMBDA)} <= pins
+
+
 def test_bundle_holds_nothing_of_cdk_ocr_or_the_terminal(template):
     unwanted = "aws_cdk jsii lenscheck_infra rapidocr onnxruntime numpy lenscheck.judges.ocr lenscheck.cli typer rich"
-    unwanted += " awscrt"
+    unwanted += " awscrt httpx2 openai"
     unwanted += " jinja2 lenscheck.reports scipy sklearn strands_evals lenscheck.strands lenscheck.calibration"
     assert [module for module in unwanted.split() if holds(template.bundle, module)] == []
 

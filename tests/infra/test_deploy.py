@@ -18,6 +18,13 @@ from lenscheck.errors import SetupError
 
 pytestmark = pytest.mark.stack
 
+OPENAI_MODELS = """
+[models]
+"openai:plain" = { base_url = "http://models.example/v1" }
+"openai:here" = { base_url = "https://127.0.0.1:1/v1" }
+"openai:keyed" = { base_url = "https://models.example/v1", api_key_env = "KEY" }
+"""
+
 IDENTITY = "<R><GetCallerIdentityResult><Account>111122223333</Account></GetCallerIdentityResult></R>"
 NPX = """#!/bin/sh
 echo "$AWS_REGION $CDK_DISABLE_CLI_TELEMETRY $*" >> "$0.calls"
@@ -111,11 +118,16 @@ def test_synthesis_alone_needs_no_account(cdk_calls, monkeypatch):
     ("arguments", "remedy"),
     [
         (["--model", "ocr"], "name a Bedrock model"),
+        (["--model", "openai:unnamed"], "as base_url"),
+        (["--model", "openai:plain"], "public https address"),
+        (["--model", "openai:here"], "public https address"),
+        (["--model", "openai:keyed"], "as api_key_secret"),
         (["--stack", "my_stack"], "letters, digits or hyphens"),
         (["--config", "bad.toml"], "max_concurrency"),
     ],
 )
 def test_bad_settings_are_refused_before_aws_is_asked(arguments, remedy):
+    Path("lenscheck.toml").write_text(OPENAI_MODELS)
     Path("bad.toml").write_text("[stack]\nmax_concurrency = 1\n")
     with pytest.raises(SetupError, match=remedy):
         run(*arguments)

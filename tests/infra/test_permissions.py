@@ -3,6 +3,7 @@ from unittest.mock import MagicMock
 
 import pytest
 
+from lenscheck.settings import Settings
 from tests.infra.conftest import KEY
 from tests.infra.template import as_text, listed
 
@@ -107,22 +108,34 @@ def test_options_add_only_reading_of_watched_buckets_and_use_of_the_key(template
     assert added == {f"arn:aws:s3:::{name}": actions for name, actions in buckets.items()}
 
 
-def test_judge_may_call_the_screen_s_model_and_the_main_one():
+def judge_grants(action, **settings):
     from aws_cdk import Stack
 
-    from lenscheck.settings import Settings
     from lenscheck_infra.permissions import judge_permissions
 
-    settings = Settings(model=SONNET, screen={"model": "amazon.nova-lite-v1:0"})
     resources = MagicMock(queue_arn="arn:queue")
     resources.bucket.bucket_arn = resources.bucket.arn_for_objects.return_value = "arn:bucket"
     resources.table.table_arn, resources.dead_letters.queue_arn = "arn:table", "arn:queue"
-    statements = [one.to_statement_json() for one in judge_permissions(resources, resources, resources, settings)]
-    granted = {arn for one in as_text(Stack().resolve(statements)) for arn in listed(one["Resource"])}
-    assert {arn for arn in granted if ":bedrock:" in arn} == {
+    granted = judge_permissions(resources, resources, resources, Settings(**settings))
+    statements = as_text(Stack().resolve([one.to_statement_json() for one in granted]))
+    return {arn for one in statements if action in str(one["Action"]) for arn in listed(one["Resource"])}
+
+
+def test_judge_may_call_the_screen_s_model_and_the_main_one():
+    screen = "amazon.nova-lite-v1:0"
+    assert judge_grants("bedrock:", model=SONNET, screen={"model": screen}) == {
         *model_grants(SONNET),
-        *model_grants(settings.screen.model),
+        *model_grants(screen),
     }
+
+
+def test_openai_model_is_granted_its_secret_and_nothing_of_bedrock():
+    secret = "arn:aws:secretsmanager:us-east-1:111122223333:secret:judge-AbC123"
+    alone = {"model": "openai:vision", "models": {"openai:vision": {"api_key_secret": secret}}}
+    as_screen = alone | {"model": SONNET, "screen": {"model": "openai:vision"}}
+    assert judge_grants("secretsmanager:", **alone) == judge_grants("secretsmanager:", **as_screen) == {secret}
+    assert judge_grants("bedrock:", **alone) == set()
+    assert judge_grants("bedrock:", **as_screen) == {*model_grants(SONNET)}
 
 
 def model_grants(model):

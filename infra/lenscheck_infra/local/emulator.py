@@ -4,7 +4,7 @@ import os
 import socket
 import subprocess
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -89,11 +89,18 @@ def available_port(port: int) -> int:
 
 @contextmanager
 def started_emulator(
-    state: StateDirectory, *, port: int, lock: int, scratch: Path, bedrock_url: str | None
+    state: StateDirectory,
+    *,
+    port: int,
+    lock: int,
+    scratch: Path,
+    bedrock_url: str | None,
+    variables: Iterable[str] = (),
 ) -> Iterator[Emulator]:
+    """`variables` names more of the environment to pass on to the functions."""
     state.move_queues_to(f"http://{HOST}:{port}")
     state.release_messages()
-    environment = {name: os.environ[name] for name in _INHERITED if name in os.environ} | {
+    environment = {name: os.environ[name] for name in (*_INHERITED, *variables) if name in os.environ} | {
         "BIND_HOST": HOST,
         "MINISTACK_HOST": HOST,
         "GATEWAY_PORT": str(port),

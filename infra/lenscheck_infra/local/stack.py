@@ -9,6 +9,8 @@ from typing import Self
 
 from lenscheck.cloud.deployment import Deployment
 from lenscheck.errors import SetupError
+from lenscheck.providers.openai import require_sdk
+from lenscheck.providers.openai_access import ADDRESS_VARIABLE, address_of, find_key, key_variable
 from lenscheck.settings import Settings
 from lenscheck_infra.local.background import forwarding_metrics, running_monitor
 from lenscheck_infra.local.emulator import REGION, Emulator, available_port, started_emulator
@@ -35,15 +37,18 @@ class LocalStack:
 
     def __enter__(self) -> Self:
         _require_installation()
+        variables = _openai_variables(self._settings)
         with ExitStack() as running:
             lock = running.enter_context(self._state.claimed())
             port = available_port(self._port)
             bedrock_url = None
-            if not self._settings.judge.is_offline:
+            if any(stage.is_bedrock for stage in self._settings.judge.stages):
                 bedrock_url = running.enter_context(relaying(find_bedrock_access()))
             scratch = Path(running.enter_context(TemporaryDirectory(prefix="lenscheck-", ignore_cleanup_errors=True)))
             self._emulator = emulator = running.enter_context(
-                started_emulator(self._state, port=port, lock=lock, scratch=scratch, bedrock_url=bedrock_url)
+                started_emulator(
+                    self._state, port=port, lock=lock, scratch=scratch, bedrock_url=bedrock_url, variables=variables
+                )
             )
             assembly = synthesize_assembly(self._settings, scratch)
             emulator.wait_until_listening()
@@ -64,6 +69,19 @@ class LocalStack:
         """Block until interrupted. Raises SetupError if the emulator stops first."""
         self._emulator.process.wait()
         self._emulator.require_running()
+
+
+def _openai_variables(settings: Settings) -> list[str]:
+    """Keys reach the functions through the environment, because the emulator saves its secrets to disk as text."""
+    names: list[str | None] = []
+    for stage in (stage for stage in settings.judge.stages if stage.is_openai):
+        # These would otherwise fail on every case.
+        require_sdk(stage.model)
+        address_of(stage.entry)
+        if not stage.entry.api_key_secret:
+            find_key(stage.model, stage.entry)
+        names += [ADDRESS_VARIABLE, key_variable(stage.entry)]
+    return list(filter(None, names))
 
 
 def _require_installation() -> None:

@@ -13,8 +13,8 @@ def doctor(
 ) -> None:
     """Check the settings, the account, the model and the stack.
 
-    Names the remedy for each failure, and changes nothing. Makes one call to the model, which costs a fraction of a
-    cent. Exits 1 if a check fails.
+    Names the remedy for each failure, and changes nothing. Sends each model one or two small images, for a fraction
+    of a cent. Exits 1 if a check fails.
     """
     from lenscheck.cloud.doctor import Doctor
     from lenscheck_infra.account import check_bootstrap

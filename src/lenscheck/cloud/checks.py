@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +15,12 @@ from lenscheck.errors import LenscheckError, SetupError
 from lenscheck.media import Picture
 from lenscheck.providers.catalog import ModelEntry
 from lenscheck.providers.factory import create_provider, diagnose
+from lenscheck.providers.openai_access import address_of
 from lenscheck.providers.provider import CallOptions, Request
 from lenscheck.settings import WatchedBucket
+from lenscheck.text.messages import quoted
+
+COLOURS = ("red", "blue")
 
 
 class NothingToCheckError(Exception):
@@ -25,6 +30,13 @@ class NothingToCheckError(Exception):
 def region() -> str:
     # Not STS, which falls back on its global endpoint.
     return str(new_client("cloudformation").meta.region_name)
+
+
+def has_region() -> bool:
+    try:
+        return bool(region())
+    except SetupError:
+        return False
 
 
 def identity() -> dict[str, str]:
@@ -60,14 +72,34 @@ def stack_state(name: str) -> str:
 
 
 def model(model_id: str, entry: ModelEntry) -> str:
-    Image.new("RGB", (64, 64), "blue").save(image := io.BytesIO(), "PNG")
-    request = Request([Picture(image.getvalue(), "png", 64, 64, label=""), "Name the colour."], max_tokens=16)
+    request = Request([_plain_picture("blue"), "Name the colour."], max_tokens=16)
     provider = create_provider(model_id, entry, CallOptions(timeout_seconds=30))
     try:
         provider.complete(request)
     except LenscheckError as error:
         raise SetupError(diagnose(error, model_id)) from None
     return f"{model_id} answered a question about an image with your credentials, for a fraction of a cent"
+
+
+def openai_model(model_id: str, entry: ModelEntry) -> str:
+    """Some servers drop an image without an error, so the answers are read. One right answer could be a guess."""
+    provider = create_provider(model_id, entry, CallOptions(timeout_seconds=60))
+    for colour in COLOURS:
+        question = "What colour is this image? Answer with one word."
+        answer = provider.complete(Request([_plain_picture(colour), question], max_tokens=entry.max_tokens))
+        if answer.stop == "max_tokens" and not answer.text.strip():
+            raise SetupError(f'{model_id} ran out of room to answer; raise max_tokens under [models."{model_id}"]')
+        if [name for name in COLOURS if re.search(rf"\b{name}\b", answer.text, re.IGNORECASE)] != [colour]:
+            raise SetupError(
+                f"{model_id} does not seem to see images: shown a {colour} one, it said {quoted(answer.text.strip())}; "
+                "name a vision model, and check that the server passes images on to it"
+            )
+    return f"{model_id} at {address_of(entry)} named the colours of two images"
+
+
+def _plain_picture(colour: str) -> Picture:
+    Image.new("RGB", (64, 64), colour).save(image := io.BytesIO(), "PNG")
+    return Picture(image.getvalue(), "png", 64, 64, label="")
 
 
 def subscriptions(deployment: Deployment, email: str | None) -> str:

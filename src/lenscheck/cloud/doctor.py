@@ -12,7 +12,7 @@ from lenscheck.cloud import checks
 from lenscheck.cloud.deployment import Deployment
 from lenscheck.errors import LenscheckError
 from lenscheck.judges.spec import is_offline
-from lenscheck.providers.catalog import look_up
+from lenscheck.providers.catalog import is_openai, look_up
 from lenscheck.settings import Settings, load_settings
 
 Outcome = Literal["ok", "FAIL", "skip", "warn"]
@@ -38,6 +38,9 @@ class Doctor:
         account = None
         if local:
             deployment = self._check("Stack", lambda: checks.local_stack(local), show=_local_summary)
+        elif settings and (reason := _why_aws_is_not_needed(settings)):
+            self.report("skip", "AWS account and stack", reason)
+            deployment = None
         else:
             account = self._account()
             deployment = self._stack(stack, account)
@@ -47,9 +50,9 @@ class Doctor:
             self.report("skip", "Model", "needs the settings")
         else:
             named = "model" in settings.model_fields_set
-            self._model(deployment.model if deployment and not named else settings.model, settings, can_call)
+            self._model("Model", deployment.model if deployment and not named else settings.model, settings, can_call)
             if settings.screen.model:
-                self._model(settings.screen.model, settings, can_call, "Screen")
+                self._model("Screen", settings.screen.model, settings, can_call)
         if settings and deployment:
             if not local:  # the emulator sends no mail
                 self._check("Subscriptions", lambda: checks.subscriptions(deployment, settings.alarms.email))
@@ -83,11 +86,13 @@ class Doctor:
             self._check("Stack's state", lambda: checks.stack_state(name))
         return deployment
 
-    def _model(self, model: str, settings: Settings, can_call: bool, name: str = "Model") -> None:
+    def _model(self, name: str, model: str, settings: Settings, can_call: bool) -> None:
+        entry = look_up(model, settings.models)
         if is_offline(model):
             self.report("skip", name, "ocr runs on this machine, and needs no access")
+        elif is_openai(model):
+            self._check(name, lambda: checks.openai_model(model, entry))
         else:
-            entry = look_up(model, settings.models)
             self._check(name, lambda: checks.model(model, entry), missing=_missing_credentials(can_call))
 
     def _check(
@@ -116,6 +121,15 @@ class Doctor:
     def _fail(self, name: str, message: str) -> None:
         self.failures += 1
         self.report("FAIL", name, message)
+
+
+def _why_aws_is_not_needed(settings: Settings) -> str | None:
+    stages = settings.judge.stages
+    if not settings.judge.is_openai or any(stage.is_bedrock or stage.entry.api_key_secret for stage in stages):
+        return None
+    if not all((stage.entry.base_url or "").startswith("https:") for stage in stages):
+        return "these settings judge without AWS; a deployment would need an https base_url for the model"
+    return None if checks.has_region() else "these settings judge without AWS, and no Region is set"
 
 
 def _is_denial(error: ClientError) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from lenscheck.judges.identity import JudgeIdentity
-from lenscheck.providers.catalog import IMAGE_SETTINGS, ModelEntry, look_up
+from lenscheck.providers.catalog import IMAGE_SETTINGS, ModelEntry, is_openai, look_up
 from lenscheck.rubrics import RubricRegistry
 
 OCR_MODEL = "ocr"
@@ -41,6 +41,14 @@ class JudgeSpec:
     @property
     def is_offline(self) -> bool:
         return is_offline(self.model)
+
+    @property
+    def is_openai(self) -> bool:
+        return is_openai(self.model)
+
+    @property
+    def is_bedrock(self) -> bool:
+        return not (self.is_offline or self.is_openai)
 
     @property
     def entry(self) -> ModelEntry:
