@@ -69,10 +69,10 @@ class RunningStack:
         parent = psutil.Process(self.process.pid)
         return [parent, *parent.children(recursive=True)]
 
-    def lenscheck(self, *arguments):
+    def lenscheck(self, *arguments, **variables):
         """Run a command against this stack, and return its standard output."""
         command = [LENSCHECK, *arguments, "--local", self.state]
-        run = subprocess.run(command, env=self._environment, capture_output=True, text=True)
+        run = subprocess.run(command, env=self._environment | variables, capture_output=True, text=True)
         assert run.returncode == 0, run.stderr
         return run.stdout
 
