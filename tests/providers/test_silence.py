@@ -9,6 +9,7 @@ from lenscheck import Experiment, evaluate
 from lenscheck.cli import main
 from lenscheck.errors import SetupError, TransientError
 from lenscheck.providers import silence, throttling
+from lenscheck.providers.catalog import DEFAULT_MODEL
 from tests.judges.asking import calls_paid, case
 from tests.standin.server import Reply
 
@@ -103,6 +104,12 @@ def test_minutes_of_throttling_with_some_failures_are_not_death(bedrock, clock):
 
     bedrock.script = script
     assert [result.status for result in evaluate(CASES[:3], **ONE)] == ["scored"] * 3
+
+
+def test_slow_model_is_waited_for_as_long_as_its_settings_say(bedrock, clock, tmp_path):
+    (config := tmp_path / "lenscheck.toml").write_text(f'[models."{DEFAULT_MODEL}"]\ntimeout_seconds = 600')
+    bedrock.script = lambda call: pass_time(clock, 500)
+    assert [result.status for result in evaluate(CASES[0], config=config, workers=1, **ONE)] == ["scored"]
 
 
 def test_time_between_calls_is_not_silence(clock):

@@ -83,7 +83,7 @@ def model(model_id: str, entry: ModelEntry) -> str:
 
 def openai_model(model_id: str, entry: ModelEntry) -> str:
     """Some servers drop an image without an error, so the answers are read. One right answer could be a guess."""
-    provider = create_provider(model_id, entry, CallOptions(timeout_seconds=60))
+    provider = create_provider(model_id, entry, CallOptions(timeout_seconds=entry.timeout_seconds))
     for colour in COLOURS:
         question = "What colour is this image? Answer with one word."
         answer = provider.complete(Request([_plain_picture(colour), question], max_tokens=entry.max_tokens))

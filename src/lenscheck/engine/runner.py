@@ -18,7 +18,6 @@ from lenscheck.judges.screened import is_audited
 from lenscheck.media import ImageFetcher
 from lenscheck.providers.factory import endpoint_of
 from lenscheck.providers.provider import CallOptions
-from lenscheck.providers.silence import CALL_TIMEOUT_SECONDS
 from lenscheck.providers.throttling import RateLimiter
 from lenscheck.results import Result, bad_row_result
 from lenscheck.settings import Settings
@@ -72,17 +71,12 @@ class Runner:
         self._only_configured = only_configured
         spec = replace(settings.judge, variant=variant)
         # One for each model, since each has its own quota and prompt cache.
-        self._limiters = [RateLimiter(calls, one_case_at_a_time=workers == 1) for _ in spec.stages]
-        options = CallOptions(
-            self._limiters[0],
-            timeout_seconds=CALL_TIMEOUT_SECONDS,
-            connections=calls,
-            client=client,
-            seconds_left=lambda: CALL_TIMEOUT_SECONDS,
+        timeouts = [stage.entry.timeout_seconds for stage in spec.stages]
+        self._limiters = [RateLimiter(calls, one_case_at_a_time=workers == 1, timeout_seconds=one) for one in timeouts]
+        options, screen_options = (
+            CallOptions(self._limiters[stage], timeouts[stage], connections=calls, client=client) for stage in (0, -1)
         )
-        judge = create_judge(
-            spec, options, estimate=estimate, screen_options=replace(options, guard=self._limiters[-1])
-        )
+        judge = create_judge(spec, options, estimate=estimate, screen_options=screen_options)
         self._evaluator = Evaluator(
             judge,
             settings.rubric_registry,

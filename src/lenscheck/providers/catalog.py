@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BaseModel, Field
 
 from lenscheck.media import ImageLimits
+from lenscheck.providers.silence import CALL_TIMEOUT_SECONDS
 from lenscheck.results.usage import Usage
 
 DEFAULT_MODEL = "global.anthropic.claude-sonnet-4-6"
@@ -105,6 +106,7 @@ class ModelEntry(BaseModel, frozen=True, extra="forbid"):
     accepted_images: int = Field(20, ge=1, le=20)
     max_tokens: int = Field(500, ge=50)
     accepted_tokens: int = Field(64_000, ge=50)
+    timeout_seconds: int = Field(CALL_TIMEOUT_SECONDS, ge=10, le=3600)  # a deployment has its own
     price: Price | None = None
     # For an OpenAI-compatible server only.
     json_schema: bool = True

@@ -91,7 +91,7 @@ class OpenAIProvider:
         except openai.APIStatusError as error:
             return read_refusal(error.status_code, error.response.text, key)
         except openai.APIConnectionError as error:
-            raise classify_silence(error, self._address, key) from None
+            raise classify_silence(error, self._model, self._address, key) from None
         try:
             return _read_reply(response.text, request, key)
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):

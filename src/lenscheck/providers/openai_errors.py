@@ -99,12 +99,13 @@ def classify(refusal: Refusal, model: str, address: str, key_remedy: str) -> Len
     )
 
 
-def classify_silence(error: Exception, address: str, key: str) -> LenscheckError:
+def classify_silence(error: Exception, model: str, address: str, key: str) -> LenscheckError:
     """For a call that got no reply at all."""
     cause = error.__cause__ or error
     if type(cause).__name__ in NEVER_SENT:
         said = without_key(str(cause), key) or type(cause).__name__
         return UnreachableError(f"{address} cannot be reached ({said}); start the server, or {ADDRESS_REMEDY}")
     return LostReplyError(
-        f"{address} did not answer ({type(cause).__name__}); try again later, or if it is slow, lower the concurrency"
+        f"{address} did not answer ({type(cause).__name__}); try again later. If it is slow, send fewer cases at once, "
+        f'or raise timeout_seconds under [models."{model}"], or under [stack] for a deployment'
     )

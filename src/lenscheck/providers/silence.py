@@ -18,7 +18,14 @@ MAX_FAILED_CASES = 20
 class Silence:
     """How long, and on how many cases, the judge has not answered. The caller holds a lock."""
 
-    def __init__(self, one_case_at_a_time: bool, clock: Callable[[], float] = time.monotonic) -> None:
+    def __init__(
+        self,
+        one_case_at_a_time: bool,
+        clock: Callable[[], float] = time.monotonic,
+        timeout_seconds: float = CALL_TIMEOUT_SECONDS,
+    ) -> None:
+        """A longer timeout than the usual one lengthens every wait in proportion."""
+        self._patience = timeout_seconds / CALL_TIMEOUT_SECONDS
         self._one_case_at_a_time = one_case_at_a_time
         self._clock = clock
         self._waiting_calls = self._open_cases = 0
@@ -37,6 +44,9 @@ class Silence:
         """Counts only the time in which some call was waiting."""
         return (self._clock() if self._waiting_calls else self._idle_since) - self._since
 
+    def has_lasted(self, usual_seconds: float) -> bool:
+        return self.seconds >= usual_seconds * self._patience
+
     def call_began(self) -> None:
         self._since = self._clock() - self.seconds
         self._waiting_calls += 1
@@ -51,16 +61,16 @@ class Silence:
     def case_ended(self, failed: bool) -> None:
         self._open_cases -= 1
         self._failed_cases += failed and self._last_error is not None
-        if not self._waiting_calls and self.seconds >= RETRY_SECONDS:
+        if not self._waiting_calls and self.has_lasted(RETRY_SECONDS):
             self._since = self._idle_since  # the silence may have been this case's own, so the next gets its full time
 
     def attempt_failed(self, error: TransientError) -> None:
         self._last_error = error
         several_cases = self._failed_cases + self._open_cases > 1
-        no_time_to_try_another = self._one_case_at_a_time and self.seconds >= CALL_TIMEOUT_SECONDS
+        no_time_to_try_another = self._one_case_at_a_time and self.has_lasted(CALL_TIMEOUT_SECONDS)
         if self._failed_cases >= MAX_FAILED_CASES:
             what = f"failed on {self._failed_cases} cases in a row"
-        elif (several_cases and self.seconds >= RETRY_SECONDS) or no_time_to_try_another:
+        elif (several_cases and self.has_lasted(RETRY_SECONDS)) or no_time_to_try_another:
             what = f"gave no reply for {self.seconds:.0f} seconds"
         else:
             return
@@ -70,7 +80,7 @@ class Silence:
         )
 
     def warn_if_long(self) -> None:
-        if self.seconds >= WARNING_SECONDS and not self._warned:
+        if self.has_lasted(WARNING_SECONDS) and not self._warned:
             self._warned = True
             cause = f" The last failure: {self._last_error}." if self._last_error else ""
             logger.warning("The judge has given no reply for %.0f seconds; still trying.%s", self.seconds, cause)

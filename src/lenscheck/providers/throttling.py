@@ -28,7 +28,13 @@ class RateLimiter:
     It stops with a SetupError when the judge has died.
     """
 
-    def __init__(self, max_in_flight: int, *, one_case_at_a_time: bool = False) -> None:
+    def __init__(
+        self,
+        max_in_flight: int,
+        *,
+        one_case_at_a_time: bool = False,
+        timeout_seconds: float = silence.CALL_TIMEOUT_SECONDS,
+    ) -> None:
         self._max_in_flight = max_in_flight
         # One call goes alone at first: the rest then read its prompt cache, and bad credentials fail only once.
         self._allowed = 1
@@ -39,7 +45,7 @@ class RateLimiter:
         self._fault: SetupError | None = None
         self._throttled_since = math.inf
         self._last_cut = -math.inf
-        self._silence = silence.Silence(one_case_at_a_time, time.monotonic)
+        self._silence = silence.Silence(one_case_at_a_time, time.monotonic, timeout_seconds)
 
     def stop(self, fault: SetupError | None = None) -> None:
         """Lets the calls in flight finish. Later calls are not made: they raise the first `fault` given, if any."""
@@ -82,7 +88,7 @@ class RateLimiter:
                 failures += 1
                 with self._changed:
                     self._changed.wait_for(lambda: not self._silence.fault or self._stopped.is_set())
-                    out_of_time = self._silence.seconds >= silence.RETRY_SECONDS
+                    out_of_time = self._silence.has_lasted(silence.RETRY_SECONDS)
                 if failures == ATTEMPTS and isinstance(error, UnreachableError) and not self._ever_answered:
                     self.stop(SetupError(str(error)))
                 if failures == ATTEMPTS or out_of_time or self._stopped.is_set():
@@ -124,7 +130,7 @@ class RateLimiter:
         except TransientError as error:
             with self._changed:
                 self._silence.attempt_failed(error)
-                if not self._silence.fault and self._silence.seconds < silence.RETRY_SECONDS:
+                if not self._silence.fault and not self._silence.has_lasted(silence.RETRY_SECONDS):
                     self._silence.warn_if_long()
             raise
         finally:
@@ -137,11 +143,11 @@ class RateLimiter:
     def _wait_for(self, reply: Future[Reply]) -> Reply:
         while not wait([reply], CHECK_SECONDS).done:
             with self._changed:
-                if self._silence.seconds >= silence.ABANDON_SECONDS:
+                if self._silence.has_lasted(silence.ABANDON_SECONDS):
                     raise TransientError("the call was not answered; try again later")
                 self._silence.warn_if_long()
                 never_heard_from = not self._ever_answered and self._throttled_since == math.inf
-                if never_heard_from and self._silence.seconds >= ALONE_SECONDS:
+                if never_heard_from and self._silence.has_lasted(ALONE_SECONDS):
                     self._allowed = self._max_in_flight
                     self._changed.notify_all()
         return reply.result()
