@@ -40,8 +40,7 @@ def coverage(setting: Setting, cases: int, trials: int) -> tuple[float, float, f
     """How often the pass rate's interval holds the truth, its median width, and the same for the share missed."""
     covered, widths, missed = 0, [], []
     for counts in setting.draws(np.random.default_rng(cases), cases, trials):
-        failed = counts.missed + counts.caught
-        low, high = Tally(cases - failed, failed, audit=counts.audit).interval
+        low, high = Tally(cases - counts.failed, counts.failed, audit=counts.audit).interval
         covered += low <= setting.rate <= high
         widths.append(high - low)
         low, high = counts.missed_interval or (0, 1)
@@ -59,8 +58,7 @@ class Watched:
     def minutes(self, setting: Setting, verdicts: int) -> Iterator[int]:
         """Yields the number of verdicts so far after each minute."""
         for minute, step in enumerate(setting.draws(self.chance, PACE, verdicts // PACE), 1):
-            failed = step.missed + step.caught
-            given = [True] * (PACE - failed) + [False] * failed
+            given = [True] * (PACE - step.failed) + [False] * step.failed
             self.detector.observe(given, "t", self.target, None, self.screen.most_seen)
             self.screen.observe(step, self.detector.dispersion.factor)
             yield minute * PACE

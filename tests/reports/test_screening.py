@@ -61,11 +61,17 @@ def test_one_miss_in_one_audit_does_not_make_a_small_slice_the_worst():
 )
 def test_full_audit_says_whether_the_screen_is_good_enough(caught, missed, answer):
     counts = count_screened(screened(audit_pass=200 - missed, audit_fail=missed, escalated_fail=caught))
-    _, said, saving = trial_lines({"faithfulness": counts}, 0.2)
+    _, said, saving = trial_lines(counts, 0.2)
     assert answer in said
     assert f"would save about ${1900 - 200 - caught:,.4f}" in saving
 
 
+def test_cases_that_fail_on_four_rubrics_prove_no_more_than_on_one():
+    each = [screened(escalated_fail=10, audit_pass=70, rubric=rubric) for rubric in "abcd"]
+    together = Report(one for results in each for one in results)
+    assert together.screen.missed_interval == Report(each[0]).screen.missed_interval
+
+
 def test_one_bad_rubric_rejects_a_screen():
-    counts = {"a": count_screened(screened(escalated_fail=200)), "b": count_screened(screened(audit_fail=8))}
+    counts = count_screened(screened(escalated_fail=200, rubric="a") + screened(audit_fail=8, rubric="b"))
     assert trial_lines(counts, 0.2)[1].endswith("not good enough: it misses more than 20% of failures in b.")

@@ -105,7 +105,7 @@ def run(
     if settings.screen.audit == 1:
         lines += trial_lines(screened, settings.screen.max_missed)
     else:
-        lines += screen_lines(ScreenSummary.of(ScreenCounts.total(screened.values())))
+        lines += screen_lines(ScreenSummary.of(screened))
     for line in lines:
         console.print(line, soft_wrap=True)
     if fault:

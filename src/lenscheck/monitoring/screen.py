@@ -36,7 +36,7 @@ class ScreenWatch:
         odds = audit * allowed / (1 - allowed)  # that a failure which is seen is a miss
         for index, ratio in enumerate(ODDS_RATIOS):
             each = math.log((1 + odds) / (1 + odds * ratio))
-            added = step.missed * math.log(ratio) + (step.missed + step.caught) * each
+            added = step.missed * math.log(ratio) + step.failed * each
             self.evidence[index] = max(0, self.evidence[index] + added / dispersion)
         self.misses_too_much |= max(self.evidence) >= THRESHOLD
 

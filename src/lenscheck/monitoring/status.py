@@ -65,6 +65,9 @@ def read_status(deployment: Deployment, agent: str | None = None, rubric: str | 
         return sum(sum(queue_depth(sqs, url)) for url in urls if url)
 
     statuses = list(in_order(lambda series: _series_status(series, store), listed, 8))
+    screened: dict[str, ScreenCounts] = {}
+    for one in statuses:
+        screened[one.rubric] = ScreenCounts.total([screened.get(one.rubric, ScreenCounts()), one.screened])
     return Status(
         series=statuses,
         files_queued=depth(deployment.intake_queue_url),
@@ -79,7 +82,7 @@ def read_status(deployment: Deployment, agent: str | None = None, rubric: str | 
         daily_budget_usd=heartbeat.daily_usd,
         monitor_ran_at=heartbeat.ran_at,
         cache_share_today=cache_share_today(store.table),
-        screen=ScreenSummary.of(ScreenCounts.total(one.screened for one in statuses)),
+        screen=ScreenSummary.of(screened),
     )
 
 
@@ -108,7 +111,7 @@ def _series_status(series: Series, store: DynamoDBStore) -> SeriesStatus:
         still_to_learn=LEARNING_VERDICTS - detector.learned.total if learning else 0,
         alarm_since=next((one.since for one in (detector.drop, detector.under_floor) if one.in_alarm), None),
         estimated=tally.estimated,
-        screen=ScreenSummary.of(screened),
+        screen=ScreenSummary.of({series.rubric: screened}),
         screen_misses_too_much=bool(state.screen and state.screen.misses_too_much),
         tally=tally,
         screened=screened,

@@ -38,7 +38,7 @@ def screen_lines(screen: ScreenSummary | None) -> list[str]:
 def trial_lines(by_rubric: Mapping[str, ScreenCounts], max_missed: float) -> list[str]:
     """Answers a run with a full audit: whether the screen is good enough, and what it would save."""
     total = ScreenCounts.total(by_rubric.values())
-    if not (screen := ScreenSummary.of(total)):
+    if not (screen := ScreenSummary.of(by_rubric)):
         return []
     # One bad rubric is enough to reject a screen, however well it does on the others.
     bad = [rubric for rubric, counts in by_rubric.items() if (counts.missed_interval or (0, 1))[0] > max_missed]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from lenscheck.results.result import Result
 
 
-def wilson(passed: float, total: int, z: float = 1.959964) -> tuple[float, float]:
+def wilson(passed: float, total: float, z: float = 1.959964) -> tuple[float, float]:
     """Returns the Wilson score interval of a pass rate; 95% by default."""
     rate, weight = passed / total, z * z / total
     centre = rate + weight / 2
@@ -15,7 +15,7 @@ def wilson(passed: float, total: int, z: float = 1.959964) -> tuple[float, float
     return max(0.0, (centre - spread) / (1 + weight)), min(1.0, (centre + spread) / (1 + weight))
 
 
-def corrected_wilson(hits: int, total: int) -> tuple[float, float]:
+def corrected_wilson(hits: float, total: float) -> tuple[float, float]:
     """Allows half a hit either way. With very few hits, the plain interval is too narrow."""
     low, high = wilson(max(0, hits - 0.5), total)[0], wilson(min(total, hits + 0.5), total)[1]
     return low if hits else 0, high if hits < total else 1

@@ -1,6 +1,6 @@
 """Measures a screen: the share of failures that it misses, and the money that it saves."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Self
 
@@ -52,6 +52,10 @@ class ScreenCounts:
         return self.unchecked + self.checked + self.escalated
 
     @property
+    def failed(self) -> int:
+        return self.missed + self.caught
+
+    @property
     def audit(self) -> Audit:
         return Audit(self.unchecked, self.checked, self.missed)
 
@@ -62,14 +66,17 @@ class ScreenCounts:
     @property
     def missed_share(self) -> float | None:
         """Of all that the main judge would have failed, the share that the screen passed."""
-        seen = self.missed + self.caught
-        return self._share_of_all(self.missed / seen) if seen and self.audited_share else None
+        return self._share_of_all(self.missed / self.failed) if self.failed and self.audited_share else None
 
     @property
     def missed_interval(self) -> tuple[float, float] | None:
+        return self.missed_interval_from(self.failed)
+
+    def missed_interval_from(self, independent: int) -> tuple[float, float] | None:
+        """The 95% interval, if the failures tell only as much as `independent` unrelated ones."""
         if self.missed_share is None:
             return None
-        low, high = corrected_wilson(self.missed, self.missed + self.caught)
+        low, high = corrected_wilson(independent * self.missed / self.failed, independent)
         return self._share_of_all(low), self._share_of_all(high)
 
     def share_seen(self, missed_share: float) -> float:
@@ -107,8 +114,9 @@ class ScreenSummary(BaseModel, frozen=True):
     saved_usd: float | None
 
     @classmethod
-    def of(cls, counts: ScreenCounts) -> Self | None:
+    def of(cls, by_rubric: Mapping[str, ScreenCounts]) -> Self | None:
         """None if no verdict was given under a screen."""
+        counts = ScreenCounts.total(by_rubric.values())
         if not counts.verdicts:
             return None
         alone = counts.main_alone_usd
@@ -119,14 +127,15 @@ class ScreenSummary(BaseModel, frozen=True):
             escalated=counts.escalated,
             caught=counts.caught,
             missed_share=counts.missed_share,
-            missed_interval=counts.missed_interval,
+            # One fault often fails several rubrics, so only one rubric's failures are sure to be unrelated.
+            missed_interval=counts.missed_interval_from(max(one.failed for one in by_rubric.values())),
             spent_usd=None if counts.unpriced else round(counts.spent_usd, 6),
             saved_usd=None if alone is None else round(alone - counts.spent_usd, 6),
         )
 
 
-def count_screened(results: Iterable[Result]) -> ScreenCounts:
-    counts = ScreenCounts()
+def count_screened(results: Iterable[Result]) -> dict[str, ScreenCounts]:
+    by_rubric: dict[str, ScreenCounts] = {}
     for result in results:
-        counts.add(result)
-    return counts
+        by_rubric.setdefault(result.rubric, ScreenCounts()).add(result)
+    return by_rubric
