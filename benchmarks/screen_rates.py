@@ -20,6 +20,7 @@ FALSE_ALARMS = 0.1  # of the main judge's passes, the share that the screen fail
 PACE = 10  # verdicts a minute
 USUAL, FALLEN = 0.95, 0.80
 HEALTHY_VERDICTS, LONGEST = 2000, 20_000
+RULE = ScreenRule("screen", audit=0.05, max_missed=0.2)
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ class Watched:
 
     def __init__(self, seed: int, target: float | None = None) -> None:
         self.chance, self.target = np.random.default_rng(seed), target
-        self.detector, self.screen = Detector(), ScreenWatch(ScreenRule("screen", 0.05, 0.2))
+        self.detector, self.screen = Detector(), ScreenWatch(RULE)
 
     def minutes(self, setting: Setting, verdicts: int) -> Iterator[int]:
         """Yields the number of verdicts so far after each minute."""
@@ -66,8 +67,14 @@ class Watched:
     def until_alarm(self, setting: Setting, verdicts: int = LONGEST) -> float:
         return next((seen for seen in self.minutes(setting, verdicts) if self.detector.in_alarm), float("inf"))
 
-    def until_notice(self, setting: Setting, verdicts: int) -> float:
-        return next((seen for seen in self.minutes(setting, verdicts) if self.screen.misses_too_much), float("inf"))
+
+def until_notice(setting: Setting, verdicts: int, seed: int, pace: int = 100) -> float:
+    screen = ScreenWatch(RULE)
+    for minute, step in enumerate(setting.draws(np.random.default_rng(seed), pace, verdicts // pace), 1):
+        screen.observe(step)
+        if screen.misses_too_much:
+            return minute * pace
+    return float("inf")
 
 
 def alarm_delay(catches: float, target: float | None, trials: int, audit: float = 0.05) -> tuple[float, int]:
@@ -102,7 +109,7 @@ def print_alarm() -> None:
 def print_notice() -> None:
     print("catches | trials of 100 with a notice in 100,000 verdicts, 90% passing | median verdicts")
     for catches in (0.8, 0.7, 0.5, 0):
-        delays = [Watched(seed).until_notice(Setting(0.9, catches), 100_000) for seed in range(100)]
+        delays = [until_notice(Setting(0.9, catches), 100_000, seed) for seed in range(100)]
         print(catches, sum(np.isfinite(delays)), statistics.median(delays), sep=" | ", flush=True)
 
 

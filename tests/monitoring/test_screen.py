@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from benchmarks.screen_rates import Setting, Watched, alarm_delay
+from benchmarks.screen_rates import Setting, Watched, alarm_delay, until_notice
 from lenscheck.monitoring.concentration import Traffic, concentrations
 from lenscheck.monitoring.screen import ScreenRule
 from lenscheck.monitoring.state import SeriesState
@@ -51,8 +51,8 @@ def test_new_audit_starts_a_new_baseline_and_a_new_limit_does_not():
 
 
 def test_looking_every_minute_accuses_a_poor_screen_and_not_one_at_the_limit():
-    assert all(Watched(seed).until_notice(Setting(0.8, 0.8), 3000) == math.inf for seed in range(5))
-    assert all(Watched(seed).until_notice(Setting(0.8, 0.2), 3000) < math.inf for seed in range(5))
+    assert all(until_notice(Setting(0.8, 0.8), 10_000, seed) == math.inf for seed in range(5))
+    assert all(until_notice(Setting(0.8, 0.2), 3000, seed) < math.inf for seed in range(5))
 
 
 @pytest.mark.parametrize("target", [None, 0.95])

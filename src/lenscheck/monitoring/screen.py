@@ -7,7 +7,7 @@ from lenscheck.results.screening import ScreenCounts
 
 # How many times the allowed odds of a miss each sum looks for. The small finds a slight excess, the large a quick one.
 ODDS_RATIOS = (1.5, 4, 30)
-THRESHOLD = 9.0
+THRESHOLD = 11.0
 
 
 @dataclass(frozen=True)
