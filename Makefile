@@ -49,7 +49,7 @@ bench: install
 	$(UV) venv --quiet --allow-existing --python $(BIN)/python $(PEER)
 	$(UV) pip install --quiet --python $(PEER) -r benchmarks/peer/requirements.txt
 	$(BIN)/python -m benchmarks.peer "$(CASES)" --peer-python $(PEER)/bin/python --workers $(WORKERS) \
-		$(if $(filter 1,$(BEDROCK)),--bedrock)
+		$(if $(filter 1,$(BEDROCK)),--bedrock) $(if $(PART),--part $(PART))
 
 install: prerequisites $(UV)
 	@test -d .venv || echo "Installing lenscheck and its dependencies in .venv. This is slow only the first time." >&2

@@ -4,17 +4,21 @@ import argparse
 import sys
 from contextlib import nullcontext
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 
+from benchmarks.peer.assumptions import assumptions_table
 from benchmarks.peer.contest import Contestant, Figures, UnfairRunError, measure, read_rows
+from benchmarks.peer.screen import repeated, screen_table, with_blank_images
 from lenscheck.errors import LenscheckError
 from lenscheck.providers.catalog import DEFAULT_MODEL
 from tests.standin.server import StandIn
 
 SECONDS_A_CALL = 1
+PARTS = ("main", "assumptions", "screen")
 # Each row's field, its format, and whether lenscheck's figure is also shown as a ratio to the peer's.
 ROWS = {
     "Dollars a case": ("dollars", ".5f", True),
@@ -25,6 +29,7 @@ ROWS = {
     "Cache write tokens a case": ("cache_write_tokens", ",.0f", False),
     "Cache read tokens a case": ("cache_read_tokens", ",.0f", False),
     "Output tokens a case": ("output_tokens", ",.0f", False),
+    "Processor time a case, s": ("processor_seconds", ".3f", True),
     "Case latency, median, s": ("median_seconds", ".2f", True),
     "Case latency, p95, s": ("p95_seconds", ".2f", True),
     "Peak memory, MB": ("megabytes", ".0f", True),
@@ -36,10 +41,10 @@ def contestants(peer_python: str) -> list[Contestant]:
     peer = (peer_python, "benchmarks.peer.run_strands")
     ours = (sys.executable, "benchmarks.peer.run_lenscheck")
     return [
-        Contestant("Strands Evals", *peer, "default"),
-        Contestant("Strands Evals, caching on", *peer, "cached"),
-        Contestant("lenscheck", *ours, "independent"),
-        Contestant("lenscheck, combined", *ours, "combined"),
+        Contestant("Strands Evals, caching on", *peer, {"caching": True}),
+        Contestant("Strands Evals, defaults", *peer),
+        Contestant("lenscheck", *ours),
+        Contestant("lenscheck, combined", *ours, {"mode": "combined"}),
     ]
 
 
@@ -55,8 +60,8 @@ def figures_table(measured: dict[str, Figures]) -> Table:
     return table
 
 
-def targets_table(peer: Figures, cached: Figures, ours: Figures, combined: Figures) -> Table:
-    table = Table("", "Target", "Against Strands Evals", "Against it with caching on", box=box.MARKDOWN)
+def targets_table(cached: Figures, peer: Figures, ours: Figures, combined: Figures) -> Table:
+    table = Table("", "Target", "Against Strands Evals, caching on", "Against its defaults", box=box.MARKDOWN)
     for label, field, own, bound, target in [
         ("Cost, times lower", "dollars", ours, "at least", 2.5),
         ("Cases for the same quota, times more", "quota_tokens", ours, "at least", 3.4),
@@ -64,7 +69,7 @@ def targets_table(peer: Figures, cached: Figures, ours: Figures, combined: Figur
         ("Combined cost, times lower", "dollars", combined, "at least", 3),
     ]:
         cells = []
-        for other in (peer, cached):
+        for other in (cached, peer):
             share = getattr(own, field) / getattr(other, field)
             ratio, met = (share, share <= target) if bound == "at most" else (1 / share, 1 / share >= target)
             cells.append(f"{ratio:.2f}, {'met' if met else 'missed'}")
@@ -78,21 +83,34 @@ def main() -> None:
     parser.add_argument("--peer-python", required=True, help="an interpreter that has requirements.txt installed")
     parser.add_argument("--workers", type=int, required=True)
     parser.add_argument("--bedrock", action="store_true", help="call Bedrock, and pay for it")
+    parser.add_argument("--part", choices=PARTS, action="append", help="run only this part; repeatable")
+    parser.add_argument("--screen-cases", type=int, default=545, help="the cases are repeated up to this number")
     options = parser.parse_args()
     if options.workers < 1:
         parser.error("give 1 or more workers")
+    if options.screen_cases < 100:
+        parser.error("give 100 or more screen cases, or the shares cannot hold")
+    parts = options.part or (["main"] if options.bedrock else PARTS)
+    if options.bedrock and set(parts) != {"main"}:
+        parser.error("only the main part can call Bedrock; the others script the stand-in")
 
-    rows, measured = read_rows(options.cases), {}
-    with nullcontext() if options.bedrock else StandIn(SECONDS_A_CALL, keep_requests=False) as standin:
-        for contestant in contestants(options.peer_python):
-            print(f"Running {contestant.name} on {len(rows)} cases", file=sys.stderr)
-            measured[contestant.name] = measure(contestant, rows, options.workers, standin)
-
+    rows, workers, everyone = read_rows(options.cases), options.workers, contestants(options.peer_python)
+    peer, _, ours, _ = everyone
     console = Console(width=120, highlight=False, markup=False)
-    console.print(f"{len(rows)} cases, {options.workers} workers, {DEFAULT_MODEL}.")
-    console.print("Every contestant gave all four verdicts on every case. In brackets: the ratio to Strands Evals.")
-    console.print(figures_table(measured), targets_table(*measured.values()))
-    source = "in the endpoint's replies" if options.bedrock else f"by a stand-in that takes {SECONDS_A_CALL} s a call"
+    console.print(f"{len(rows)} cases, {workers} workers, {DEFAULT_MODEL}.")
+    if "main" in parts:
+        with nullcontext() if options.bedrock else StandIn(SECONDS_A_CALL, keep_requests=False) as standin:
+            measured = {one.name: measure(one, rows, workers, standin) for one in everyone}
+        console.print(f"In brackets: the ratio to {peer.name}.")
+        console.print(figures_table(measured), targets_table(*measured.values()))
+    if "assumptions" in parts:
+        console.print(assumptions_table(peer, ours, rows, workers))
+    if "screen" in parts:
+        with TemporaryDirectory() as folder:
+            many = repeated(with_blank_images(rows, Path(folder)), options.screen_cases)
+            console.print(screen_table(peer, ours, many, workers))
+    console.print("Every contestant gave all four verdicts on every case.")
+    source = "in the endpoint's replies" if options.bedrock else "by a stand-in"
     console.print(f"These are tokens counted {source}, at list prices. They are not an AWS bill.")
 
 

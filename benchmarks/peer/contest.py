@@ -5,8 +5,9 @@ import math
 import os
 import statistics
 import subprocess
+import sys
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from lenscheck.cases import BadRow, CaseFile, as_text
@@ -32,12 +33,15 @@ class Contestant:
     name: str
     python: str
     module: str
-    variant: str
+    settings: dict = field(default_factory=dict)
+
+    def using(self, **settings: object) -> "Contestant":
+        return replace(self, settings=self.settings | settings)
 
 
 @dataclass(frozen=True)
 class Figures:
-    """The first eight are means for one case."""
+    """The first nine are means for one case."""
 
     dollars: float
     quota_tokens: float
@@ -47,6 +51,7 @@ class Figures:
     cache_write_tokens: float
     cache_read_tokens: float
     output_tokens: float
+    processor_seconds: float
     median_seconds: float
     p95_seconds: float
     megabytes: float
@@ -74,11 +79,12 @@ def environment(standin: StandIn | None) -> dict[str, str]:
 
 def measure(contestant: Contestant, rows: list[dict], workers: int, standin: StandIn | None) -> Figures:
     """With no stand-in, the calls go where the AWS environment sends them."""
+    print(f"Running {contestant.name} on {len(rows):,} cases", file=sys.stderr)
     if standin:
         standin.start_afresh()
     with tempfile.TemporaryDirectory() as scratch:
         output = Path(scratch, "measured.json")
-        job = {"cases": rows, "model": DEFAULT_MODEL, "workers": workers, "variant": contestant.variant}
+        job = {"cases": rows, "model": DEFAULT_MODEL, "workers": workers, "settings": contestant.settings}
         ended = subprocess.run(
             [contestant.python, "-m", contestant.module],
             input=json.dumps(job | {"output": str(output)}).encode(),
@@ -112,13 +118,15 @@ def total(calls: list[dict]) -> Usage:
 
 def figures(measured: dict, cases: int) -> Figures:
     calls, seconds = measured["calls"], sorted(measured["seconds"])
-    usage, model = total(calls), find_model(DEFAULT_MODEL)
     totals = {
-        "dollars": look_up(DEFAULT_MODEL, {}).price.of(usage),
-        "quota_tokens": sum(quota_tokens({"cacheWriteInputTokens": 0} | call["usage"], model) for call in calls),
+        "dollars": math.fsum(look_up(call["model"], {}).cost(usage_of(call)) for call in calls),
+        "quota_tokens": sum(
+            quota_tokens({"cacheWriteInputTokens": 0} | call["usage"], find_model(call["model"])) for call in calls
+        ),
         "calls": len(calls),
         "images": sum(call["images"] for call in calls),
-        **usage.model_dump(),
+        "processor_seconds": measured["processor_seconds"],
+        **total(calls).model_dump(),
     }
     return Figures(
         **{name: value / cases for name, value in totals.items()},

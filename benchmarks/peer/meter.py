@@ -3,6 +3,7 @@
 import json
 import resource
 import sys
+import time
 from pathlib import Path
 
 
@@ -12,24 +13,25 @@ def meter_calls() -> list[dict]:
 
     calls = []
 
-    def count_images(params, context, **_):
-        context["images"] = sum("image" in block for message in params["messages"] for block in message["content"])
+    def note_request(params, context, **_):
+        images = sum("image" in block for message in params["messages"] for block in message["content"])
+        context["request"] = {"model": params["modelId"], "images": images}
 
     def watched(events, context):
         for event in events:
             if "metadata" in event:
-                calls.append({"images": context["images"], "usage": event["metadata"]["usage"]})
+                calls.append(context["request"] | {"usage": event["metadata"]["usage"]})
             yield event
 
     def note_usage(parsed, context, **_):
         if "stream" in parsed:
             parsed["stream"] = watched(parsed["stream"], context)
         elif "usage" in parsed:
-            calls.append({"images": context["images"], "usage": parsed["usage"]})
+            calls.append(context["request"] | {"usage": parsed["usage"]})
 
     for operation in ("Converse", "ConverseStream"):
         botocore.handlers.BUILTIN_HANDLERS += [
-            (f"provide-client-params.bedrock-runtime.{operation}", count_images),
+            (f"provide-client-params.bedrock-runtime.{operation}", note_request),
             (f"after-call.bedrock-runtime.{operation}", note_usage),
         ]
     return calls
@@ -45,11 +47,13 @@ def peak_megabytes() -> float:
 def compete(judge, import_seconds: float) -> None:
     """`judge` takes the job and gives each case's seconds, the count of verdicts, and the reasons for any errors."""
     job = json.load(sys.stdin)
-    calls = meter_calls()
-    seconds, verdicts, errors = judge(job["cases"], job["model"], job["workers"], job["variant"])
+    calls, before = meter_calls(), time.process_time()
+    seconds, verdicts, errors = judge(job["cases"], job["model"], job["workers"], job["settings"])
+    processor_seconds = time.process_time() - before
     measured = {
         "calls": calls,
         "seconds": seconds,
+        "processor_seconds": processor_seconds,
         "verdicts": verdicts,
         "errors": errors,
         "import_seconds": import_seconds,

@@ -13,13 +13,15 @@ def main() -> None:
     from lenscheck.engine.runner import Runner
     from lenscheck.settings import Settings
 
-    def judge(cases, model, workers, mode):
+    def judge(cases, model, workers, settings):
         def timed(row):
             started = time.perf_counter()
             results = runner.judge(Case(**row))
             return time.perf_counter() - started, results
 
-        with Runner(Settings(model=model, mode=mode), workers=workers, use_cache=False, only_configured=True) as runner:
+        with Runner(
+            Settings(model=model, **settings), workers=workers, use_cache=False, only_configured=True
+        ) as runner:
             seconds, judged = zip(*runner.each(timed, cases), strict=True)
         results = [result for results in judged for result in results]
         errors = [result.reason for result in results if result.status != "scored"]

@@ -21,7 +21,7 @@ def main() -> None:
             expected_output=row["reference"],
         )
 
-    def judge(cases, model, workers, variant):
+    def judge(cases, model, workers, settings):
         started, ended = {}, {}
 
         def respond(case):
@@ -36,7 +36,7 @@ def main() -> None:
                 ended[evaluation_case.name] = time.perf_counter()
                 return outputs
 
-        if variant == "cached":
+        if settings.get("caching"):
             # Each evaluator's message differs, so caching messages too would only add writes that nothing reads.
             model = BedrockModel(model_id=model, cache_config=CacheConfig(strategy="auto", messages_ttl=False))
         kinds = [

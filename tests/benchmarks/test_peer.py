@@ -1,5 +1,6 @@
 import json
 import sys
+from collections import Counter
 
 import boto3
 import botocore.handlers
@@ -7,11 +8,12 @@ import pytest
 
 from benchmarks.peer.contest import Contestant, UnfairRunError, check, environment, measure, read_rows
 from benchmarks.peer.meter import meter_calls
+from benchmarks.peer.screen import SCREEN, Script, repeated
 from lenscheck.providers.catalog import DEFAULT_MODEL
 from tests.judges.asking import case
 from tests.standin.server import Reply
 
-LENSCHECK = Contestant("lenscheck", sys.executable, "benchmarks.peer.run_lenscheck", "independent")
+LENSCHECK = Contestant("lenscheck", sys.executable, "benchmarks.peer.run_lenscheck")
 
 
 @pytest.fixture
@@ -40,7 +42,7 @@ def test_streamed_reply_is_metered(bedrock, monkeypatch):
     client = boto3.Session().client("bedrock-runtime")
     reply = client.converse_stream(modelId=DEFAULT_MODEL, messages=[{"role": "user", "content": [{"text": "Judge."}]}])
     assert {"messageStop": {"stopReason": "end_turn"}} in list(reply["stream"])
-    assert calls == [{"images": 0, "usage": bedrock.calls[0].usage}]
+    assert calls == [{"model": DEFAULT_MODEL, "images": 0, "usage": bedrock.calls[0].usage}]
 
 
 def test_contestant_that_misses_a_verdict_gets_no_figures(bedrock, rows):
@@ -58,3 +60,18 @@ def test_stand_in_run_passes_on_no_credentials_or_telemetry_settings(bedrock, mo
     for name in ("AWS_PROFILE", "AWS_ACCESS_KEY_ID", "OTEL_EXPORTER_OTLP_ENDPOINT", "AGENT_OBSERVABILITY_ENABLED"):
         monkeypatch.setenv(name, "THE USER'S")
     assert "THE USER'S" not in environment(bedrock).values()
+
+
+def test_screened_run_is_priced_call_by_call_with_its_thinking(bedrock, rows):
+    rows = repeated(rows, 10)
+    bedrock.script, bedrock.assumed[SCREEN] = Script.drawn(rows, True, 0.25), {"thinking_tokens": 300}
+    figures = measure(LENSCHECK.using(screen={"model": SCREEN, "audit": 0}), rows, 2, bedrock)
+    replies = Counter((call.model, call.usage["outputTokens"]) for call in bedrock.calls)
+    assert replies == {(SCREEN, 196 + 300): 40, (DEFAULT_MODEL, 150): 4 + 9}
+    prices = {"inputTokens": 3, "outputTokens": 15, "cacheWriteInputTokens": 3.75, "cacheReadInputTokens": 0.3}
+    billed = sum(
+        call.usage[name] * price / (30 if call.model == SCREEN else 1)
+        for call in bedrock.calls
+        for name, price in prices.items()
+    )
+    assert figures.dollars == pytest.approx(billed / 1e6 / 10)

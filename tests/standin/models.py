@@ -45,6 +45,8 @@ class Model:
     max_output: int = 64_000
     max_images: int = 20
     fails_cut_tool_call: bool = False
+    verdict_characters: int = 600  # of the whole JSON, whichever tool asks
+    thinking_tokens: int = 0  # billed as output, with each reply
 
 
 CLAUDE_5 = Model(

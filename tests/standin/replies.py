@@ -9,7 +9,6 @@ from tests.standin.metering import text_tokens
 from tests.standin.models import BedrockError
 
 MARKER = "INVENTED"
-VERDICT_CHARACTERS = 600  # 150 tokens, whichever tool asks
 FILLER = "The response was compared with the image, claim by claim. "
 SCALES = {
     "Rate 0 or 1.": (0, 1),
@@ -71,20 +70,22 @@ def chosen_tool(request):
     return next(iter(tool_specs(request)), None)
 
 
-def usual_answer(request):
+def usual_answer(request, model):
     tool = chosen_tool(request)
     schema = (tool["inputSchema"]["json"] if tool else output_schema(request)) or {}
     response, rubrics = response_judged(request), rubrics_asked(request)
     invented = MARKER in ("\n".join(user_texts(request)) if response is None else response)
     if schema and not rubrics:
-        return padded(fill(schema, schema, invented))
+        return padded(fill(schema, schema, invented), model)
     if not rubrics and any(text.startswith("Take notes") for text in user_texts(request)):
-        return padded({"evidence": FILLER})
+        return padded({"evidence": FILLER}, model)
     prompt = "\n".join([block.get("text", "") for block in request.get("system", [])] + user_texts(request)[-1:])
     combined = "verdicts" in schema.get("properties", {}) if schema else len(rubrics) > 1 or '"verdicts"' in prompt
     if combined:
-        return {"verdicts": [padded({"rubric": name} | verdict(scale, invented)) for name, scale in rubrics.items()]}
-    return padded(verdict(next(iter(rubrics.values()), (0, 1)), invented))
+        return {
+            "verdicts": [padded({"rubric": name} | verdict(scale, invented), model) for name, scale in rubrics.items()]
+        }
+    return padded(verdict(next(iter(rubrics.values()), (0, 1)), invented), model)
 
 
 def verdict(scale, invented):
@@ -121,12 +122,12 @@ def fill(node, root, invented):
     return None
 
 
-def padded(answer):
+def padded(answer, model):
     """Lengthens the reason, or else the first free text, so that every verdict costs the same."""
     field = next((name for name, value in answer.items() if name == "reason" or value == FILLER), None)
     if field is None:
         return answer
-    missing = max(0, VERDICT_CHARACTERS - len(json.dumps(answer)))
+    missing = max(0, model.verdict_characters - len(json.dumps(answer)))
     return answer | {field: answer[field] + (FILLER * missing)[:missing]}
 
 
@@ -141,13 +142,13 @@ def compose(reply, request, model, max_tokens):
     elif not reply and any(was_accepted(block) for block in request["messages"][-1]["content"]):
         content, stop_reason = [{"text": "Done."}], "end_turn"
     else:
-        value = reply.value if reply else usual_answer(request)
+        value = reply.value if reply else usual_answer(request, model)
         if tool := chosen_tool(request):
             use = {"toolUseId": f"tooluse_{len(request['messages'])}", "name": tool["name"], "input": value}
             content, stop_reason = [{"toolUse": use}], "tool_use"
         else:
             content, stop_reason = [{"text": json.dumps(value)}], "end_turn"
-    tokens = sum(text_tokens(written(block), model) for block in content)
+    tokens = model.thinking_tokens + sum(text_tokens(written(block), model) for block in content)
     if tokens <= max_tokens:
         return content, stop_reason, tokens
     if model.fails_cut_tool_call and any("toolUse" in block for block in content):

@@ -13,7 +13,7 @@ import json
 import re
 import threading
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote
 
@@ -50,6 +50,7 @@ class StandIn:
     def __init__(self, delay=0.0, tokens_per_minute=None, keep_requests=True, clock=time.monotonic):
         self.delay = delay
         self.script = None
+        self.assumed = {}  # by model id, the fields of `Model` to change
         self.calls = []
         self.in_flight = 0
         self._keep_requests = keep_requests
@@ -96,7 +97,7 @@ class StandIn:
         request = json.loads(body)
         if self._keep_requests:
             call.request = request
-        model = find_model(call.model)
+        model = replace(find_model(call.model), **self.assumed.get(call.model, {}))
         check_request(request, len(body), model)
         call.rubrics, call.response = list(rubrics_asked(request)), response_judged(request)
         if self._keep_requests:

@@ -12,7 +12,7 @@ from lenscheck.judges.findings import checked
 from lenscheck.judges.identity import JudgeIdentity
 from lenscheck.judges.judge import Answer, Answers, Assignment, Failure
 from lenscheck.judges.long_run import conversation_parts
-from lenscheck.judges.prompt import Prompt
+from lenscheck.judges.prompt import Prompt, padded
 from lenscheck.judges.reply import read_reply
 from lenscheck.media import Picture
 from lenscheck.providers.provider import CacheMark, Part, Request
@@ -73,7 +73,7 @@ class ModelJudge:
         request = Request(
             parts=[*parts, prompt.question(case, rubrics)],
             max_tokens=min(entry.max_tokens * len(rubrics), entry.accepted_tokens),
-            system=prompt.system,
+            system=padded(prompt.system, entry.pad_prompt_to),
             schema=prompt.schema,
             expected_tokens=prompt.tokens_per_verdict * len(rubrics),
         )

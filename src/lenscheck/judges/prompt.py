@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import cycle
 from typing import Any
 
 from lenscheck.cases import Case, as_text
 from lenscheck.media import Picture
+from lenscheck.providers.counting import count_tokens
 from lenscheck.providers.provider import Part
 from lenscheck.rubrics import Rubric, Scale
 from lenscheck.text.hashing import digest
@@ -81,6 +83,14 @@ def describe(rubric: Rubric) -> str:
             f"Reason: {example.reason} Rating: {example.rating:g}"
         )
     return "\n".join(lines)
+
+
+def padded(system: str, tokens: int) -> str:
+    """Repeats the prompt's own paragraphs until it is long enough to cache, so the judge is told nothing new."""
+    paragraphs = cycle(system.split("\n\n"))
+    while count_tokens(system) < tokens:
+        system += "\n\n" + next(paragraphs)
+    return system
 
 
 def object_schema(fields: dict[str, Any]) -> dict[str, Any]:
