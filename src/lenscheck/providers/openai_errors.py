@@ -29,6 +29,7 @@ BLIND = (
 )
 WRONG_MODEL = r"model_not_found|(invalid|unknown) model|model \S+ (does not exist|not found)|not a valid model"
 WRONG_KEY = r"api.?key"
+SHARED_CONTEXT_FULL = r"context size has been exceeded"  # llama.cpp's parallel calls share one context
 NO_CREDIT = r"insufficient_quota"
 # What a server may refuse, and the words of its error.
 OPTIONAL_FEATURES = {
@@ -79,6 +80,8 @@ def classify(refusal: Refusal, model: str, address: str, key_remedy: str) -> Len
         return SetupError(f"{address} wants a valid key for {model} (HTTP {status}); {key_remedy}")
     if status == 402 or refusal.says(NO_CREDIT):
         return SetupError(f"{address} refused {model} ({said}); add credit to the account")
+    if status == 500 and refusal.says(SHARED_CONTEXT_FULL):
+        return TransientError(f"{address} failed ({said}); lower the concurrency, or give the server a larger context")
     if status == 413 or (status != 404 and refusal.says(TOO_LONG)):
         return CaseError(
             f"the case is too large for {model} ({said}); shorten it, give the server a larger context, "
