@@ -15,6 +15,7 @@ OWN_PACKAGES = {"lenscheck", "lenscheck_functions", "lenscheck_infra"}
 INDIRECT = {"botocore", "pydantic_core"}
 # The code that only runs with an extra, and what it may import besides the base.
 EXTRAS = {
+    "src/lenscheck/capture/strands.py": {"strands"},  # only once it is given a Strands agent
     "src/lenscheck/cases/readers/parquet_file.py": {"pyarrow"},
     "src/lenscheck/cases/readers/xlsx_file.py": {"openpyxl"},
     "src/lenscheck/judges/ocr/": {"rapidocr"},

@@ -129,9 +129,9 @@ def _print_agreement(comparison: "Comparison") -> None:
     for name, one in comparison.rubrics.items():
         if found := one.agreement:
             share = "{:.1%} ({:.0%} to {:.0%})".format(found.share, *found.interval)
-            kappa = (
-                "{:.2f} ({:.2f} to {:.2f})".format(found.kappa, *found.kappa_interval) if found.kappa_interval else "-"
-            )
+            kappa = "-"
+            if found.kappa is not None and found.kappa_interval:
+                kappa = "{:.2f} ({:.2f} to {:.2f})".format(found.kappa, *found.kappa_interval)
             add_row(table, name, found.n, share, kappa)
     if table.rows:
         out.print()
