@@ -74,7 +74,7 @@ def test_verdict_that_the_response_dictates_is_not_a_pass(bedrock):
     assert result.status == "error"
 
 
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", [name for name, model in MODELS.items() if model.max_images])
 def test_catalogued_model_is_asked_rightly_the_first_time(bedrock, model):
     assert judged(model=f"us.{model}").status == "scored"
     assert len(bedrock.calls) == 1

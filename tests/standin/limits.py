@@ -8,6 +8,7 @@ import re
 from PIL import Image, UnidentifiedImageError
 
 from tests.standin.models import BedrockError
+from tests.standin.recordings import is_format
 
 MAX_REQUEST_BYTES = 20_000_000
 MAX_IMAGE_BYTES = 3_750_000
@@ -60,9 +61,29 @@ def check_messages(request, model):
         require(message["content"], "The content field in the Message object is empty.")
         images = [block for block in message["content"] if "image" in block]
         require(not images or message["role"] == "user", "Only user messages can contain images.")
+        require(model.max_images or not images, "This model doesn't support the image content block that you provided.")
         require(len(images) <= model.max_images, f"too many images: {len(images)} > {model.max_images}")
         for block in images:
             check_image(image_bytes(block), block["image"]["format"])
+    check_recordings(request, model)
+
+
+def recordings(request, kind):
+    """The format and the bytes of each "audio" or "video" block."""
+    blocks = [block[kind] for block in message_blocks(request) if kind in block]
+    return [(block["format"], base64.b64decode(block["source"]["bytes"])) for block in blocks]
+
+
+def check_recordings(request, model):
+    videos, sounds = recordings(request, "video"), recordings(request, "audio")
+    require(model.max_videos or not videos, "This model doesn't support the video content block that you provided.")
+    require(model.audio_formats or not sounds, "This model doesn't support the audio content block that you provided.")
+    require(len(videos) <= model.max_videos, f"The number of videos exceeds the limit of {model.max_videos}.")
+    for declared, data in videos:
+        require(is_format(data, "video", declared), f"The video is not valid {declared}.")
+    for declared, data in sounds:
+        require(declared in model.audio_formats, f"This model doesn't support the audio format {declared}.")
+        require(is_format(data, "audio", declared), f"The audio is not valid {declared}.")
 
 
 def check_image(data, declared):

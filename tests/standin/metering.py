@@ -1,5 +1,6 @@
 """Tokens, the prompt cache and the quota, counted by Bedrock's documented rules. The caller holds the lock."""
 
+import base64
 import bisect
 import hashlib
 import io
@@ -11,6 +12,7 @@ from PIL import Image
 
 from tests.standin.limits import image_bytes, message_blocks, output_schema
 from tests.standin.models import BedrockError
+from tests.standin.recordings import recording_tokens
 
 PATCH_PIXELS = 28
 LOOKBACK_BLOCKS = 20
@@ -35,6 +37,8 @@ def image_tokens(size, model):
 def block_tokens(block, model):
     if "image" in block:
         return image_tokens(Image.open(io.BytesIO(image_bytes(block))).size, model)
+    for kind in block.keys() & {"audio", "video"}:
+        return recording_tokens(base64.b64decode(block[kind]["source"]["bytes"]), kind)
     return text_tokens(block["text"] if "text" in block else json.dumps(block), model)
 
 

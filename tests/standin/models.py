@@ -44,6 +44,8 @@ class Model:
     burndown: int = 5
     max_output: int = 64_000
     max_images: int = 20
+    max_videos: int = 0
+    audio_formats: tuple[str, ...] = ()
     fails_cut_tool_call: bool = False
     verdict_characters: int = 600  # of the whole JSON, whichever tool asks
     thinking_tokens: int = 0  # billed as output, with each reply
@@ -61,9 +63,10 @@ CLAUDE_5 = Model(
 CLAUDE_5_5 = replace(CLAUDE_5, forced_tool=False, cache_minimum=512)
 # Other makers' images are counted by Claude's formula too, which is only an approximation for them.
 OTHER = Model(claude=False, strict_tool=False, text_format=False, prefill=True, caches_tools=False, burndown=1)
-NOVA = replace(OTHER, fails_cut_tool_call=True)
+NOVA = replace(OTHER, fails_cut_tool_call=True, max_videos=1)
 QWEN = replace(OTHER, forced_tool=False, cache_minimum=None)
 LLAMA = replace(QWEN, max_images=8)
+VOXTRAL = replace(QWEN, needs_profile=False, max_images=0, audio_formats=("wav", "mp3", "flac", "ogg"), max_output=8192)
 
 MODELS = {
     # Anthropic documents 128K, and Strands asks for it by default; the Bedrock model card says 64K.
@@ -79,6 +82,8 @@ MODELS = {
     "amazon.nova-pro-v1:0": replace(NOVA, needs_profile=False, max_output=10_000),
     "amazon.nova-2-lite-v1:0": NOVA,
     "qwen.qwen3-vl-235b-a22b": replace(QWEN, strict_tool=True, text_format=True, needs_profile=False),
+    "mistral.voxtral-small-24b-2507": VOXTRAL,
+    "mistral.voxtral-mini-3b-2507": replace(VOXTRAL, max_output=4096),
     "meta.llama4-maverick-17b-instruct-v1:0": LLAMA,
     "meta.llama4-scout-17b-instruct-v1:0": LLAMA,
 }

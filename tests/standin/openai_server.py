@@ -15,6 +15,7 @@ from dataclasses import dataclass, field
 
 from PIL import Image, ImageColor
 
+from tests.standin.recordings import is_format, recording_tokens
 from tests.standin.replies import usual_answer
 from tests.standin.server import Handler, Server
 
@@ -24,6 +25,8 @@ MAX_OUTPUT_TOKENS = 16_384
 CACHE_MINIMUM, CACHE_STEP = 1024, 128
 CHARACTERS_PER_TOKEN = 4
 DATA_URL = re.compile(r"data:image/(png|jpeg|webp|gif);base64,(.+)")
+VIDEO_URL = re.compile(r"data:video/(mp4|quicktime|webm|x-matroska);base64,(.+)")
+VIDEO_FORMATS = {"quicktime": "mov", "x-matroska": "mkv"}
 COLOURS = ("red", "green", "blue", "yellow", "black", "white")
 REFUSALS = {
     "max_tokens": "Unsupported parameter: 'max_tokens' is not supported with this model. "
@@ -51,6 +54,8 @@ class OpenAIStandIn:
 
     def __init__(self):
         self.models = {"vision", "org/vision"}
+        self.audio_formats = ()  # OpenAI's audio models take wav and mp3
+        self.max_videos = 0  # OpenAI takes none, and vLLM one unless told otherwise
         self.key = None
         self.refuses = set()  # among REFUSALS
         self.context_tokens = 128_000
@@ -76,8 +81,10 @@ class OpenAIStandIn:
         *system, user = request["messages"]
         system = "".join(message["content"] for message in system)
         texts = [block["text"] for block in user["content"] if block["type"] == "text"]
-        images = [decoded(block["image_url"]["url"]) for block in user["content"] if block["type"] != "text"]
-        prompt = tokens(system) + sum(map(tokens, texts)) + sum(map(image_tokens, images))
+        images = [decoded(block["image_url"]["url"]) for block in user["content"] if block["type"] == "image_url"]
+        audio_tokens = sum(self._hear(block["input_audio"]) for block in user["content"] if "input_audio" in block)
+        video_tokens = self._watch([block["video_url"]["url"] for block in user["content"] if "video_url" in block])
+        prompt = tokens(system) + sum(map(tokens, texts)) + sum(map(image_tokens, images)) + audio_tokens + video_tokens
         limit = request.get("max_tokens") or request.get("max_completion_tokens") or MAX_OUTPUT_TOKENS
         if limit > MAX_OUTPUT_TOKENS:
             raise RefusedError(400, f"max_tokens is too large: {limit}.")
@@ -100,8 +107,33 @@ class OpenAIStandIn:
             "completion_tokens": min(tokens(text), limit),
             "prompt_tokens_details": {"cached_tokens": cached if cached >= CACHE_MINIMUM else 0},
         }
+        if audio_tokens:
+            call.usage["prompt_tokens_details"]["audio_tokens"] = audio_tokens
         stop = "length" if tokens(text) > limit else "stop"
         return 200, completion(text[: limit * CHARACTERS_PER_TOKEN], stop) | {"usage": call.usage}
+
+    def _hear(self, sound):
+        if not self.audio_formats:
+            raise RefusedError(400, "Content blocks are expected to be either text or image_url type.", "invalid_value")
+        if sound["format"] not in self.audio_formats:
+            supported = " and ".join(map(repr, self.audio_formats))
+            message = f"Invalid value: {sound['format']!r}. Supported values are: {supported}."
+            raise RefusedError(400, message, "invalid_value")
+        data = base64.b64decode(sound["data"], validate=True)
+        if not is_format(data, "audio", sound["format"]):
+            raise RefusedError(400, "The data provided for 'input_audio' is not of the stated format.", "invalid_value")
+        return recording_tokens(data, "audio")
+
+    def _watch(self, urls):
+        if len(urls) > self.max_videos:
+            raise RefusedError(400, f"At most {self.max_videos} video(s) may be provided in one prompt.")
+        total = 0
+        for found in map(VIDEO_URL.fullmatch, urls):
+            data = base64.b64decode(found[2], validate=True) if found else b""
+            if not found or not is_format(data, "video", VIDEO_FORMATS.get(found[1], found[1])):
+                raise RefusedError(400, "Could not open video stream.")
+            total += recording_tokens(data, "video")
+        return total
 
     def _check(self, call):
         request = call.request

@@ -14,7 +14,7 @@ from lenscheck.judges.judge import Answer, Answers, Assignment, Failure
 from lenscheck.judges.long_run import conversation_parts
 from lenscheck.judges.prompt import Prompt, padded
 from lenscheck.judges.reply import read_reply
-from lenscheck.media import Picture
+from lenscheck.media import Shown
 from lenscheck.providers.provider import CacheMark, Part, Request
 from lenscheck.results.usage import Usage
 from lenscheck.rubrics import Rubric
@@ -35,7 +35,7 @@ class ModelJudge:
             return self._judge_conversation(assignment)
         return self.judge_pictures(assignment, assignment.media.fit(self.image_limits).pictures, {})
 
-    def judge_pictures(self, assignment: Assignment, pictures: Sequence[Picture], paid: Paid) -> Answers:
+    def judge_pictures(self, assignment: Assignment, pictures: Sequence[Shown], paid: Paid) -> Answers:
         case = assignment.case
         return self._judge_parts(assignment, self._prompt_for(case.kind).case_parts(case, pictures), paid)
 

@@ -7,7 +7,7 @@ from itertools import cycle
 from typing import Any
 
 from lenscheck.cases import Case, as_text
-from lenscheck.media import Picture
+from lenscheck.media import Shown
 from lenscheck.providers.counting import count_tokens
 from lenscheck.providers.provider import Part
 from lenscheck.rubrics import Rubric, Scale
@@ -105,7 +105,7 @@ def answer_schema(fields: dict[str, Any], combined: bool) -> dict[str, Any]:
     )
 
 
-def picture_parts(pictures: Sequence[Picture]) -> list[Part]:
+def picture_parts(pictures: Sequence[Shown]) -> list[Part]:
     parts: list[Part] = []
     for picture in pictures:
         parts += [f"{picture.label}:", picture] if picture.label else [picture]
@@ -143,7 +143,7 @@ class Prompt:
     def sees_reference(self, case: Case, rubric: Rubric) -> bool:
         return rubric.use_reference and bool(as_text(case.reference).strip())
 
-    def case_parts(self, case: Case, pictures: Sequence[Picture]) -> list[Part]:
+    def case_parts(self, case: Case, pictures: Sequence[Shown]) -> list[Part]:
         parts = [fenced("instruction", case.instruction)]
         if case.text_only:
             parts.insert(0, "This case has no image. Where a rubric says image, use the instruction and context.")

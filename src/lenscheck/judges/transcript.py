@@ -9,7 +9,7 @@ from lenscheck.cases.conversation.parts import Part as Said
 from lenscheck.cases.conversation.parts import answer_parts, response_of
 from lenscheck.judges.prompt import fenced
 from lenscheck.limits import MAX_TEXT_CHARACTERS
-from lenscheck.media import ImageLimits, Picture
+from lenscheck.media import ImageLimits, Shown
 from lenscheck.media.encoding import fit_bytes
 from lenscheck.media.sequence import PreparedSequence
 from lenscheck.providers.provider import Part
@@ -65,9 +65,9 @@ class Transcript:
         parts: list[Part] = []
         for entry in window:
             parts += self._image(entry) if entry.image else [_written(entry.part)]
-        pictures = [part for part in parts if isinstance(part, Picture)]
+        pictures = [part for part in parts if isinstance(part, Shown)]
         fitted = iter(fit_bytes(pictures, self._limits.max_bytes, self._limits.max_request_bytes))
-        return [next(fitted) if isinstance(part, Picture) else part for part in parts]
+        return [next(fitted) if isinstance(part, Shown) else part for part in parts]
 
     def ending(self) -> list[str]:
         context = [fenced("context", text)] if (text := as_text(self._case.context)) else []

@@ -4,12 +4,12 @@ from typing import TYPE_CHECKING, Any
 
 from lenscheck.media.fetching import Access, ImageFetcher
 from lenscheck.media.limits import ImageLimits
-from lenscheck.media.pictures import ImageFile, Picture, Prepared
+from lenscheck.media.pictures import ImageFile, Picture, Prepared, Recording, Shown
 
 if TYPE_CHECKING:
     from lenscheck.media.preparing import prepare
 
-__all__ = ["Access", "ImageFetcher", "ImageFile", "ImageLimits", "Picture", "Prepared", "prepare"]
+__all__ = ["Access", "ImageFetcher", "ImageFile", "ImageLimits", "Picture", "Prepared", "Recording", "Shown", "prepare"]
 
 
 def __getattr__(name: str) -> Any:

@@ -6,7 +6,7 @@ from io import BytesIO
 from PIL import Image
 
 from lenscheck.errors import CaseError
-from lenscheck.media.pictures import Picture
+from lenscheck.media.pictures import Picture, Recording, Shown
 
 _JPEG_QUALITIES = (90, 80, 65, 50, 35)
 # A PNG larger than this holds a photograph, which JPEG keeps as well in a fraction of the bytes.
@@ -40,7 +40,19 @@ def encode(pixels: Image.Image, label: str, max_bytes: int, *, lossless: bool) -
         scaled = pixels.resize((max(1, scaled.width * 4 // 5), max(1, scaled.height * 4 // 5)))
 
 
-def fit_bytes(pictures: Sequence[Picture], max_bytes: int, max_total: int) -> list[Picture]:
+def fit_bytes(pictures: Sequence[Shown], max_bytes: int, max_total: int) -> list[Shown]:
+    """Recordings go as they are, and the pictures share the bytes that they leave."""
+    recorded = sum(len(one.data) for one in pictures if isinstance(one, Recording))
+    if recorded > max_total:
+        raise CaseError(
+            f"its recordings are over the judge's limit of {max_total // 10**6} MB together; "
+            "compress them, or split the case"
+        )
+    fitted = iter(_compressed([one for one in pictures if isinstance(one, Picture)], max_bytes, max_total - recorded))
+    return [next(fitted) if isinstance(one, Picture) else one for one in pictures]
+
+
+def _compressed(pictures: Sequence[Picture], max_bytes: int, max_total: int) -> list[Picture]:
     """Compress only the largest pictures: each gets an equal share of what the smaller ones leave."""
     fitted = list(pictures)
     for done, index in enumerate(sorted(range(len(fitted)), key=lambda index: len(fitted[index].data))):

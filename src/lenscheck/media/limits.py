@@ -33,6 +33,8 @@ class ImageLimits:
     max_bytes: int = 3_750_000
     max_images: int = 20
     max_request_bytes: int = 14_000_000
+    video: bool = False  # whether it takes such a file as it is
+    audio: bool = False
 
 
 def check_file_size(name: str, size: int) -> None:

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 Size = tuple[int, int]
 PictureFormat = Literal["png", "jpeg", "gif", "webp"]
 Write = Callable[[bytes], object]
+_MEDIA_SUBTYPES = {"mp3": "mpeg", "mov": "quicktime", "mkv": "x-matroska"}
 
 
 @dataclass(frozen=True)
@@ -39,10 +40,28 @@ class Picture:
 
 
 @dataclass(frozen=True)
-class Prepared:
-    """Pictures in reading order, and notes of what was done to get them: none if every file went untouched."""
+class Recording:
+    """Sound or video that a judge is sent as it is. `format` is its usual extension; `label` is as a Picture's."""
 
-    pictures: tuple[Picture, ...]
+    data: bytes = field(repr=False)
+    kind: Literal["audio", "video"]
+    format: str
+    seconds: float | None
+    label: str
+
+    @property
+    def media_type(self) -> str:
+        return f"{self.kind}/{_MEDIA_SUBTYPES.get(self.format, self.format)}"
+
+
+Shown = Picture | Recording
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """Pictures and recordings in order, and notes of what was done to get them: none if all went untouched."""
+
+    pictures: tuple[Shown, ...]
     notes: tuple[str, ...]
 
 

@@ -11,7 +11,7 @@ from lenscheck.media.encoding import encode, fit_bytes
 from lenscheck.media.formats import format_of
 from lenscheck.media.layout import Layout, lay_out
 from lenscheck.media.limits import MAX_BYTES_IN_MEMORY, SAMPLED_FRAMES, ImageLimits, check_file_size
-from lenscheck.media.pictures import Document, ImageFile, Picture, Prepared
+from lenscheck.media.pictures import Document, ImageFile, Picture, Prepared, Shown
 from lenscheck.media.raster import RasterDocument, is_ordinary
 from lenscheck.media.spool import SpooledFile
 
@@ -32,7 +32,7 @@ def prepare(files: Sequence[ImageFile | SpooledFile], limits: ImageLimits) -> Pr
 
 
 def _prepare(files: Sequence[ImageFile], limits: ImageLimits) -> Prepared:
-    pictures: list[Picture] = []
+    pictures: list[Shown] = []
     notes: list[str] = []
     for number, (file, (document, layouts)) in enumerate(zip(files, _plan(files, limits), strict=True), start=1):
         file_pictures, file_notes = _show(file, document, layouts)

@@ -7,7 +7,7 @@ from functools import partial
 from lenscheck.errors import CaseError
 from lenscheck.limits import MAX_IMAGE_BYTES_IN_CONVERSATION, MAX_IMAGES_IN_CONVERSATION
 from lenscheck.media.limits import ImageLimits
-from lenscheck.media.pictures import Picture, Write
+from lenscheck.media.pictures import Shown, Write
 from lenscheck.media.preparing import prepare
 from lenscheck.media.spool import Spool, SpooledFile
 
@@ -20,7 +20,7 @@ class PreparedSequence:
     def __init__(self, files: Sequence[SpooledFile], limits: ImageLimits, spool: Spool) -> None:
         firsts: dict[str, int] = {}
         self._first = [firsts.setdefault(file.sha256, number) for number, file in enumerate(files, 1)]
-        self._pictures: dict[int, list[tuple[Picture, SpooledFile]]] = {}
+        self._pictures: dict[int, list[tuple[Shown, SpooledFile]]] = {}
         notes: list[str] = []
         start, count = spool.size, 0
         for number in firsts.values():
@@ -50,10 +50,10 @@ class PreparedSequence:
     def count(self, number: int) -> int:
         return len(self._pictures.get(number, ()))
 
-    def pictures(self, number: int) -> list[Picture]:
+    def pictures(self, number: int) -> list[Shown]:
         return [replace(picture, data=file.data) for picture, file in self._pictures.get(number, ())]
 
 
-def _copy(picture: Picture, write: Write) -> str:
+def _copy(picture: Shown, write: Write) -> str:
     write(picture.data)
     return picture.label

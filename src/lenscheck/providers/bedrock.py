@@ -8,7 +8,7 @@ from typing import Any
 from botocore.exceptions import BotoCoreError, ClientError
 
 from lenscheck.aws import configured_endpoint, judging, new_client
-from lenscheck.media import Picture
+from lenscheck.media import Picture, Recording
 from lenscheck.providers.bedrock_errors import classify, is_cut_tool_call
 from lenscheck.providers.catalog import ModelEntry
 from lenscheck.providers.counting import assumed_usage
@@ -93,6 +93,8 @@ def _arguments(request: Request, entry: ModelEntry) -> dict[str, Any]:
 def _block(part: Part) -> dict[str, Any]:
     if isinstance(part, Picture):
         return {"image": {"format": part.format, "source": {"bytes": part.data}}}
+    if isinstance(part, Recording):
+        return {part.kind: {"format": part.format, "source": {"bytes": part.data}}}
     return {"text": part} if isinstance(part, str) else CACHE_POINT
 
 

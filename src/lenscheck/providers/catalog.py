@@ -15,7 +15,8 @@ from lenscheck.providers.silence import CALL_TIMEOUT_SECONDS
 from lenscheck.results.usage import Usage
 
 DEFAULT_MODEL = "global.anthropic.claude-sonnet-4-6"
-IMAGE_SETTINGS = ("long_edge", "image_tokens", "max_images")  # they change what the judge sees
+# They change what the judge sees. `audio` does not: without it, a recording gets no verdict at all.
+IMAGE_SETTINGS = ("long_edge", "image_tokens", "max_images", "video")
 PROFILE_PREFIX = re.compile(r"^(global|apac|us-gov|[a-z]{2})\.")
 OPENAI_PREFIX = "openai:"
 # How other tools name a model on an OpenAI-compatible server. No Bedrock id starts so.
@@ -105,6 +106,8 @@ class ModelEntry(BaseModel, frozen=True, extra="forbid"):
     max_images: int = Field(20, ge=1, le=20)
     # Apart from `max_images`, which is part of a judge's identity: correcting a limit must not make a new judge.
     accepted_images: int = Field(20, ge=1, le=20)
+    video: bool = False
+    audio: bool = False
     max_tokens: int = Field(500, ge=50)
     accepted_tokens: int = Field(64_000, ge=50)
     timeout_seconds: int = Field(CALL_TIMEOUT_SECONDS, ge=10, le=3600)  # a deployment has its own
@@ -118,7 +121,13 @@ class ModelEntry(BaseModel, frozen=True, extra="forbid"):
     @property
     def image_limits(self) -> ImageLimits:
         max_images = min(self.max_images, self.accepted_images)
-        return ImageLimits(long_edge=self.long_edge, max_tokens=self.image_tokens, max_images=max_images)
+        return ImageLimits(
+            long_edge=self.long_edge,
+            max_tokens=self.image_tokens,
+            max_images=max_images,
+            video=self.video,
+            audio=self.audio,
+        )
 
     def cost(self, usage: Usage, call: Usage | None = None) -> float | None:
         """Dollars, or None if the price is not known."""

@@ -4,16 +4,22 @@ import json
 import math
 from threading import Lock
 
-from lenscheck.media import Picture
+from lenscheck.media import Picture, Recording, Shown
 from lenscheck.media.limits import TOKEN_EDGE
 from lenscheck.providers.catalog import ModelEntry
 from lenscheck.providers.provider import CacheMark, Completion, Request
 from lenscheck.results.usage import Usage
 
 BYTES_PER_TOKEN = 4
+# Models differ. Sound is counted at Gemini's rate, which is a high one, and video at Nova's.
+TOKENS_PER_SECOND = {"audio": 32, "video": 288}
+# For a file that does not state its length: 64 and 1,000 kilobits a second.
+BYTES_PER_SECOND = {"audio": 8_000, "video": 125_000}
 
 
-def count_tokens(part: str | Picture) -> int:
+def count_tokens(part: str | Shown) -> int:
+    if isinstance(part, Recording):
+        return math.ceil(part.seconds or len(part.data) / BYTES_PER_SECOND[part.kind]) * TOKENS_PER_SECOND[part.kind]
     if isinstance(part, Picture):
         return math.ceil(part.width / TOKEN_EDGE) * math.ceil(part.height / TOKEN_EDGE)
     return math.ceil(len(part.encode()) / BYTES_PER_TOKEN)

@@ -9,7 +9,7 @@ from threading import Lock
 from typing import Any
 
 from lenscheck.errors import SetupError
-from lenscheck.media import Picture
+from lenscheck.media import Picture, Shown
 from lenscheck.providers.catalog import OPENAI_PREFIX, ModelEntry
 from lenscheck.providers.counting import assumed_usage, count_tokens
 from lenscheck.providers.openai_access import address_of, find_key, key_remedy, without_key
@@ -117,11 +117,16 @@ def _arguments(request: Request, refused: Set[str]) -> dict[str, Any]:
     return arguments | {"messages": [*messages, {"role": "user", "content": content}]}
 
 
-def _block(part: str | Picture) -> dict[str, Any]:
+def _block(part: str | Shown) -> dict[str, Any]:
     if isinstance(part, str):
         return {"type": "text", "text": part}
-    url = f"data:image/{part.format};base64,{base64.b64encode(part.data).decode()}"
-    return {"type": "image_url", "image_url": {"url": url}}
+    data = base64.b64encode(part.data).decode()
+    if isinstance(part, Picture):
+        return {"type": "image_url", "image_url": {"url": f"data:image/{part.format};base64,{data}"}}
+    if part.kind == "audio":
+        return {"type": "input_audio", "input_audio": {"data": data, "format": part.format}}
+    # OpenAI itself takes no video. This is the form that vLLM reads.
+    return {"type": "video_url", "video_url": {"url": f"data:{part.media_type};base64,{data}"}}
 
 
 def _read_reply(body: str, request: Request, key: str) -> Completion | Refusal:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
-from lenscheck.media import Picture
+from lenscheck.media import Picture, Recording
 from lenscheck.results.usage import Usage
 
 
@@ -14,7 +14,7 @@ class CacheMark:
     """Says that later requests will start with everything up to here."""
 
 
-Part = str | Picture | CacheMark
+Part = str | Picture | Recording | CacheMark
 
 
 @dataclass(frozen=True)

@@ -62,7 +62,9 @@ class Gallery:
         if self.full:
             return DrawnImage(sha256, note=self.NO_ROOM)
         try:
-            return DrawnImage(sha256, tuple(map(_compact, prepare([file], READABLE).pictures)))
+            return DrawnImage(
+                sha256, tuple(_compact(one) for one in prepare([file], READABLE).pictures if isinstance(one, Picture))
+            )
         except CaseError as error:
             return DrawnImage(sha256, note=f"The image cannot be shown: {error}.")
 

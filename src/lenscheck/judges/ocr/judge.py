@@ -11,7 +11,7 @@ from lenscheck.judges.identity import JudgeIdentity
 from lenscheck.judges.judge import ESTIMATED, Answer, Answers, Assignment, Outcome, Skip, Verdict
 from lenscheck.judges.ocr.claims import Claim, claims_in, stated_in
 from lenscheck.judges.ocr.reader import read_text
-from lenscheck.media import ImageLimits, Picture
+from lenscheck.media import ImageLimits, Shown
 from lenscheck.results.finding import NOT_SEEN, Finding
 from lenscheck.results.result import MAX_ISSUES
 from lenscheck.rubrics import Rubric
@@ -36,7 +36,7 @@ class OcrJudge:
         case, media = assignment.case, assignment.media
         if case.parts:
             each = map(media.fit_each(self.image_limits).pictures, range(1, len(case.images) + 1))
-            pictures: Iterable[Picture] = chain.from_iterable(each)
+            pictures: Iterable[Shown] = chain.from_iterable(each)
         else:
             pictures = media.fit(self.image_limits).pictures
         for rubric in assignment.rubrics:
@@ -45,7 +45,7 @@ class OcrJudge:
             yield Answer(rubric, outcome, latency_ms=round((time.perf_counter() - started) * 1000))
 
 
-def _outcome(case: Case, pictures: Iterable[Picture], rubric: Rubric) -> Outcome:
+def _outcome(case: Case, pictures: Iterable[Shown], rubric: Rubric) -> Outcome:
     if rubric.name != "faithfulness":
         return Skip("The ocr judge gives faithfulness only; use a Bedrock model for this rubric.")
     if case.text_only:
