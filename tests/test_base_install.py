@@ -19,6 +19,7 @@ EXTRAS = {
     "src/lenscheck/cases/readers/parquet_file.py": {"pyarrow"},
     "src/lenscheck/cases/readers/xlsx_file.py": {"openpyxl"},
     "src/lenscheck/judges/ocr/": {"rapidocr"},
+    "src/lenscheck/media/video_file.py": {"av"},
     "src/lenscheck/providers/openai.py": {"openai"},
     "src/lenscheck/strands/": {"strands", "strands_evals"},
     "infra/": {"aws_cdk", "constructs", "jsii", "ministack", "uv"},

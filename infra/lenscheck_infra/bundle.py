@@ -39,6 +39,7 @@ OFFLINE_JUDGE_FILES = ("lenscheck/judges/ocr/*.py",)
 # Pinned apart from uv.lock, where the emulator holds botocore back. See docs/contributing.md to update it.
 REQUIREMENTS = Path(__file__).with_name("requirements.txt")
 OPENAI_REQUIREMENTS = REQUIREMENTS.with_name("requirements-openai.txt")
+VIDEO_REQUIREMENTS = REQUIREMENTS.with_name("requirements-video.txt")
 # manylinux2014 would find no wheel for the pinned Pillow.
 LAMBDA_PLATFORM = ("--python-version", "3.14", "--python-platform", "aarch64-manylinux_2_28")
 
@@ -74,7 +75,10 @@ class Bundle:
 
 def requirements_for(settings: Settings) -> tuple[Path, ...]:
     needs_openai = any(stage.is_openai for stage in settings.judge.stages)
-    return (REQUIREMENTS, OPENAI_REQUIREMENTS) if needs_openai else (REQUIREMENTS,)
+    # PyAV holds GPL code, so only the user's own settings add it, and never the catalogue.
+    needs_video = settings.stack.video or any(entry.video for entry in settings.models.values())
+    wanted = {REQUIREMENTS: True, OPENAI_REQUIREMENTS: needs_openai, VIDEO_REQUIREMENTS: needs_video}
+    return tuple(path for path, needed in wanted.items() if needed)
 
 
 def _patterns_for(settings: Settings) -> tuple[str, ...]:

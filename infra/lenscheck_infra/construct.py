@@ -125,7 +125,7 @@ class Lenscheck(Construct):
             "Judge",
             permissions=judge_permissions(storage, cases, waiting, settings),
             memory_mb=settings.stack.memory_mb,
-            disk_mb=9216,  # ten conversations of 400 MB, their pictures, and one more file each that passes the limit
+            disk_mb=9216,  # ten conversations with 500 MB of files and 400 MB of pictures
             timeout_seconds=settings.stack.timeout_seconds,
         ).consume(cases.queue, batch_size=settings.stack.batch_size, max_concurrency=settings.stack.max_concurrency)
         function(

@@ -75,6 +75,7 @@ class StackSettings(Section):
     metric_agents: int = Field(10, ge=0, le=500)
     memory_mb: int = Field(2048, ge=512, le=10240)
     timeout_seconds: int = Field(180, ge=15, le=900)
+    video: bool = False
     retention_days: int | None = Field(None, ge=1)
     kms_key_arn: str | None = Field(None, pattern=r"^arn:aws[\w-]*:kms:[\w-]+:\d{12}:key/[\w-]+$")
     log_retention_days: Literal[1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365, 400, 545, 731, 1827, 3653] = 30

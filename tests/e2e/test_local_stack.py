@@ -18,6 +18,7 @@ from tests.capture.agents import browse, browser_agent
 from tests.cloud.holdings import holdings
 from tests.e2e.running import LENSCHECK, MODEL, RunningStack, survivors
 from tests.media.pages import AWKWARD
+from tests.media.videos import COLOURS, colours_of, encoded, slides
 from tests.standin.server import StandIn
 
 pytestmark = pytest.mark.stack
@@ -45,7 +46,9 @@ def send(stack, agent, response, **fields):
 
 def test_uploaded_file_gives_four_results_for_each_case(stack, bedrock, tmp_path):
     cases = [case("uploader", "Red all over.", id="right"), case("uploader", "An INVENTED cat.", id="wrong")]
+    cases.append(case("filmer", "Three colours.", "phone.mov"))
     (tmp_path / "red.png").write_bytes(png())
+    (tmp_path / "phone.mov").write_bytes(encoded(slides(COLOURS[:3]), "mov", rotation=-90))
     (tmp_path / "cases.jsonl").write_text("\n".join(map(json.dumps, cases)))
 
     stack.lenscheck("submit", tmp_path / "cases.jsonl")
@@ -56,6 +59,8 @@ def test_uploaded_file_gives_four_results_for_each_case(stack, bedrock, tmp_path
         (name, rubric, name == "right", MODEL) for name in ("right", "wrong") for rubric in sorted(RUBRICS)
     ]
     assert [len(call.images) for call in bedrock.calls if call.response == "Red all over."] == [1, 1, 1, 1]
+    assert all("turned upright" in result.preparation for result in stack.wait_for_results(4, agent="filmer"))
+    assert [colours_of(call.images) for call in bedrock.calls if call.response == "Three colours."] == [COLOURS[:3]] * 4
 
 
 def test_message_gives_four_results(stack):

@@ -56,8 +56,16 @@ def test_bundle_holds_the_handlers_and_all_that_they_import(template):
     missing = {name for name in needed if name.split(".")[0] not in sys.stdlib_module_names and not holds(bundle, name)}
     # Imported only for the model "ocr", which a stack in AWS refuses.
     # Ingest refuses workbooks and Parquet before it would import their packages.
-    # The OpenAI SDK is bundled only for settings that name such a model.
-    assert missing == {"lenscheck.judges.ocr", "openai", "openpyxl", "pyarrow", "pyarrow.parquet"}
+    # The OpenAI SDK is bundled only for settings that name such a model, and PyAV for those that ask for video.
+    assert missing == {
+        "av",
+        "av.video.reformatter",
+        "lenscheck.judges.ocr",
+        "openai",
+        "openpyxl",
+        "pyarrow",
+        "pyarrow.parquet",
+    }
 
 
 def test_pinned_wheels_satisfy_lenscheck_and_each_other(template, pytestconfig):
@@ -87,9 +95,18 @@ def test_openai_sdk_is_pinned_with_all_it_needs_for_settings_that_name_such_a_mo
         assert {canonicalize_name(one.name) for one in needs if not one.marker or one.marker.evaluate(LAMBDA)} <= pins
 
 
+def test_pyav_is_pinned_only_for_settings_that_ask_for_video():
+    from lenscheck_infra.bundle import VIDEO_REQUIREMENTS, requirements_for
+
+    assert VIDEO_REQUIREMENTS in requirements_for(Settings(stack={"video": True}))
+    assert VIDEO_REQUIREMENTS in requirements_for(Settings(model="a.b", models={"a.b": {"video": True}}))
+    assert VIDEO_REQUIREMENTS not in requirements_for(Settings(model="us.amazon.nova-pro-v1:0"))
+    assert not importlib.metadata.requires("av")
+
+
 def test_bundle_holds_nothing_of_cdk_ocr_or_the_terminal(template):
     unwanted = "aws_cdk jsii lenscheck_infra rapidocr onnxruntime numpy lenscheck.judges.ocr lenscheck.cli typer rich"
-    unwanted += " awscrt httpx2 openai"
+    unwanted += " awscrt httpx2 openai av"
     unwanted += " jinja2 lenscheck.reports scipy sklearn strands_evals lenscheck.strands lenscheck.calibration"
     assert [module for module in unwanted.split() if holds(template.bundle, module)] == []
 

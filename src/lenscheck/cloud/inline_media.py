@@ -1,12 +1,14 @@
 """Moves a conversation's inline media to the bucket, so that the case stays small while it waits and is judged."""
 
 import hashlib
+from tempfile import SpooledTemporaryFile
 from typing import TYPE_CHECKING
 
 from lenscheck.cases import Case
 from lenscheck.engine.parallel import in_order
 from lenscheck.errors import CaseError
 from lenscheck.media import ImageFetcher
+from lenscheck.media.limits import MAX_BYTES_IN_MEMORY
 
 if TYPE_CHECKING:
     from types_boto3_s3 import S3Client
@@ -18,10 +20,20 @@ LARGEST_KEPT_IN_CASE = 1_000_000
 LARGEST_KEPT_SOURCE = 8_000
 
 
-def store_image(data: bytes, name: str, s3: "S3Client", bucket: str) -> str:
+def store_image(source: str, fetcher: ImageFetcher, name: str, s3: "S3Client", bucket: str) -> str:
     """Names the object by its content, so a later upload never changes an earlier case's image. Returns its URI."""
-    key = f"{IMAGES_PREFIX}{hashlib.sha256(data).hexdigest()[:32]}/{name}"
-    s3.put_object(Bucket=bucket, Key=key, Body=data)
+    digest = hashlib.sha256()
+    # An inline file is in memory already, and the ingest function has little disk. A size of 0 never spills.
+    with SpooledTemporaryFile(0 if source.startswith("data:") else MAX_BYTES_IN_MEMORY) as file:
+
+        def write(chunk: bytes) -> None:
+            digest.update(chunk)
+            file.write(chunk)
+
+        fetcher.copy(source, write)
+        key = f"{IMAGES_PREFIX}{digest.hexdigest()[:32]}/{name}"
+        file.seek(0)
+        s3.put_object(Bucket=bucket, Key=key, Body=file)
     return f"s3://{bucket}/{key}"
 
 
@@ -34,7 +46,7 @@ def with_media_stored(case: Case, s3: "S3Client", bucket: str) -> Case:
 
     def stored(source: str) -> str:
         try:
-            return store_image(fetcher.fetch(source).data, "inline", s3, bucket)
+            return store_image(source, fetcher, "inline", s3, bucket)
         except CaseError:
             return source  # the judge reports it, under each of the case's rubrics
 

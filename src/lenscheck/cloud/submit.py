@@ -53,7 +53,7 @@ def upload(
 
     @lru_cache(maxsize=10_000)
     def upload_image(path: str) -> str:
-        return store_image(fetcher.fetch(path).data, Path(path).name, s3, deployment.bucket)
+        return store_image(path, fetcher, Path(path).name, s3, deployment.bucket)
 
     def with_images_uploaded(case: Case | BadRow) -> Case | BadRow:
         if isinstance(case, BadRow):

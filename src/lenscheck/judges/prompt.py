@@ -1,6 +1,6 @@
 """The judge's prompt. The fixed text comes first, then the case, then the rubric, so that calls share a prefix."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import cycle
@@ -8,6 +8,7 @@ from typing import Any
 
 from lenscheck.cases import Case, as_text
 from lenscheck.media import Shown
+from lenscheck.media.pictures import Gap
 from lenscheck.providers.counting import count_tokens
 from lenscheck.providers.provider import Part
 from lenscheck.rubrics import Rubric, Scale
@@ -28,6 +29,16 @@ This case is a conversation. A step is one turn of the agent. The instruction is
 asked for, and the response is the agent's final answer. Where a rubric says image, it means all that the agent saw: \
 images, documents, tool results and the user's words. What the agent itself said is not evidence. In a long \
 conversation, the early steps come as notes by a judge who saw their images; trust those as you would the images."""
+
+SAMPLES = """\
+The video frames are samples, labelled with their times in minutes and seconds. The agent had the whole video, and you \
+do not see what happens between them."""
+NO_SOUND = "You did not get the video's sound track, so you cannot check what is said or heard in it."
+SILENT = "There is no sound track."
+UNSEEN = """\
+Do not call a claim invented or wrong only because it falls in what you did not get. Such a claim is "cannot judge": \
+say so in your reason, leave it out of the issues, and rate the rest. If the rating rests on such claims, set \
+judgeable to false. A claim that the evidence contradicts is still wrong."""
 
 RATE = {
     Scale.BINARY: "Rate 0 or 1.",
@@ -105,6 +116,13 @@ def answer_schema(fields: dict[str, Any], combined: bool) -> dict[str, Any]:
     )
 
 
+def about_gaps(gaps: Collection[Gap]) -> list[str]:
+    """What the judge is told of the parts of a video that it did not get. Nothing, for any other case."""
+    if not gaps:
+        return []
+    return [" ".join([*([SAMPLES] if "frames" in gaps else []), NO_SOUND if "sound" in gaps else SILENT, UNSEEN])]
+
+
 def picture_parts(pictures: Sequence[Shown]) -> list[Part]:
     parts: list[Part] = []
     for picture in pictures:
@@ -144,7 +162,7 @@ class Prompt:
         return rubric.use_reference and bool(as_text(case.reference).strip())
 
     def case_parts(self, case: Case, pictures: Sequence[Shown]) -> list[Part]:
-        parts = [fenced("instruction", case.instruction)]
+        parts = [*about_gaps({gap for one in pictures for gap in one.gaps}), fenced("instruction", case.instruction)]
         if case.text_only:
             parts.insert(0, "This case has no image. Where a rubric says image, use the instruction and context.")
         if context := as_text(case.context):

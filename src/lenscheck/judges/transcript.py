@@ -7,7 +7,7 @@ from itertools import count, groupby
 from lenscheck.cases import Case, as_text
 from lenscheck.cases.conversation.parts import Part as Said
 from lenscheck.cases.conversation.parts import answer_parts, response_of
-from lenscheck.judges.prompt import fenced
+from lenscheck.judges.prompt import about_gaps, fenced
 from lenscheck.limits import MAX_TEXT_CHARACTERS
 from lenscheck.media import ImageLimits, Shown
 from lenscheck.media.encoding import fit_bytes
@@ -72,7 +72,12 @@ class Transcript:
     def ending(self) -> list[str]:
         context = [fenced("context", text)] if (text := as_text(self._case.context)) else []
         step = f", in step {self._answer[0].step}" if self._answer else ""
-        return [*context, f"The agent's final answer{step}:", fenced("response", self._case.response_text)]
+        return [
+            *about_gaps(self.images.gaps),
+            *context,
+            f"The agent's final answer{step}:",
+            fenced("response", self._case.response_text),
+        ]
 
     def _image(self, entry: Entry) -> list[Part]:
         part, first = entry.part, self.images.first_of(entry.image)

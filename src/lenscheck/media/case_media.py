@@ -5,9 +5,10 @@ from functools import partial
 from lenscheck.cases import Case
 from lenscheck.errors import CaseError
 from lenscheck.limits import MAX_IMAGE_BYTES_IN_CASE, MAX_IMAGE_BYTES_IN_CONVERSATION
+from lenscheck.media.containers import HEAD_BYTES, container_of
 from lenscheck.media.fetching import ImageFetcher
-from lenscheck.media.limits import ImageLimits
-from lenscheck.media.pictures import Prepared
+from lenscheck.media.limits import MAX_VIDEO_BYTES, ImageLimits
+from lenscheck.media.pictures import Prepared, Write
 from lenscheck.media.preparing import prepare
 from lenscheck.media.sequence import PreparedSequence
 from lenscheck.media.spool import Spool, SpooledFile
@@ -33,10 +34,22 @@ class CaseMedia:
     def _fetch(self, case: Case, fetcher: ImageFetcher) -> None:
         limit = MAX_IMAGE_BYTES_IN_CONVERSATION if case.parts else MAX_IMAGE_BYTES_IN_CASE
         fetched: dict[str, SpooledFile] = {}
+        image_bytes = 0
+
+        def copy(source: str, write: Write) -> str:
+            def checked(chunk: bytes) -> None:
+                if self._spool.size + len(chunk) > MAX_VIDEO_BYTES:
+                    raise CaseError(f"its files are over {MAX_VIDEO_BYTES // 10**6} MB together; split the case")
+                write(chunk)
+
+            return fetcher.copy(source, checked)
+
         for source in case.sources:
-            fetched[source] = fetched.get(source) or self._spool.add(partial(fetcher.copy, source))
+            if source not in fetched:
+                file = fetched[source] = self._spool.add(partial(copy, source))
+                image_bytes += 0 if container_of(file.read(0, HEAD_BYTES)) else file.size
             self._files.append(fetched[source])
-            if self._spool.size > limit:
+            if image_bytes > limit:
                 raise CaseError(f"its images are over {limit // 10**6} MB together; split the case")
 
     def close(self) -> None:

@@ -12,9 +12,10 @@ import pickle
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from math import inf
 from pathlib import Path
 from threading import Lock
@@ -22,6 +23,7 @@ from typing import IO, Any, TypeVar, cast
 
 from lenscheck.errors import CaseError, LenscheckError, SetupError, TransientError
 from lenscheck.media.limits import MAX_DECODING_SECONDS
+from lenscheck.media.pictures import Readable
 
 T = TypeVar("T")
 
@@ -30,6 +32,30 @@ _POLL_SECONDS = 0.01
 _SPARE_BYTES = 100 * 2**20
 # The function itself takes less than this, unless other cases in the batch are large.
 _USUAL_BYTES = 300 * 2**20
+
+_pipes: "list[IO[bytes]]" = []  # in the child: jobs, then answers
+
+
+@dataclass(frozen=True)
+class LentFile:
+    """Stands in a job for a file too large to send. The child asks its parent for each piece."""
+
+    name: str
+    size: int
+    place: int  # among the files lent to the job
+
+    def read(self, start: int, size: int) -> bytes:
+        jobs, answers = _pipes
+        pickle.dump(_Piece(self.place, start, size), answers)
+        answers.flush()
+        return cast("bytes", pickle.load(jobs))
+
+
+@dataclass(frozen=True)
+class _Piece:
+    place: int
+    start: int
+    size: int
 
 
 class Decoder:
@@ -54,7 +80,7 @@ class Decoder:
         finally:
             self.deadline = self.memory_bytes = inf
 
-    def run(self, subject: str, make_job: Callable[[], Callable[[], T]]) -> T:
+    def run(self, subject: str, make_job: Callable[[], Callable[[], T]], lent: Sequence[Readable] = ()) -> T:
         """Returns or raises what the job does. It is made only when its turn comes, as it may hold large files."""
         with self._turn, ThreadPoolExecutor(1) as exchanger:
             if time.time() > self.deadline:
@@ -62,7 +88,7 @@ class Decoder:
             if self.memory_bytes < inf and _resident_bytes(os.getpid()) > _USUAL_BYTES:
                 _release_freed_memory()
             child = self._started_child()
-            exchange = exchanger.submit(_exchange, child, make_job)
+            exchange = exchanger.submit(_exchange, child, make_job, lent)
             started = time.monotonic()
             try:
                 while not wait([exchange], _POLL_SECONDS).done:
@@ -135,16 +161,20 @@ def _release_freed_memory() -> None:
         trim(0)
 
 
-def _exchange(child: "subprocess.Popen[bytes]", make_job: Callable[[], Any]) -> Any:
+def _exchange(child: "subprocess.Popen[bytes]", make_job: Callable[[], Any], lent: Sequence[Readable]) -> Any:
     jobs, answers = cast("IO[bytes]", child.stdin), cast("IO[bytes]", child.stdout)
     pickle.dump(make_job(), jobs)
     jobs.flush()
-    return pickle.load(answers)
+    while isinstance(answer := pickle.load(answers), _Piece):
+        pickle.dump(lent[answer.place].read(answer.start, answer.size), jobs)
+        jobs.flush()
+    return answer
 
 
 def serve() -> None:
     """The child: answers jobs until its parent closes the pipe."""
     jobs, answers = os.fdopen(0, "rb"), os.fdopen(os.dup(1), "wb")
+    _pipes[:] = jobs, answers
     os.dup2(2, 1)  # what a library prints must not get into an answer
     answers.write(b"ready\n")
     answers.flush()

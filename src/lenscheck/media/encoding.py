@@ -1,6 +1,7 @@
 """Encode pixels within a number of bytes, and share a request's bytes among its pictures."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from io import BytesIO
 
 from PIL import Image
@@ -60,6 +61,7 @@ def _compressed(pictures: Sequence[Picture], max_bytes: int, max_total: int) -> 
         share = min(max_bytes, max_total // (len(fitted) - done))
         if len(picture.data) > share:
             pixels = Image.open(BytesIO(picture.data)).convert("RGB")
-            fitted[index] = encode(pixels, picture.label, share, lossless=picture.format != "jpeg")
+            smaller = encode(pixels, picture.label, share, lossless=picture.format != "jpeg")
+            fitted[index] = replace(smaller, gaps=picture.gaps)
         max_total -= len(fitted[index].data)
     return fitted

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import unquote_to_bytes
 
 from lenscheck.errors import CaseError, MissingImageError
+from lenscheck.media.file_size import size_checked
 from lenscheck.media.https import Downloader
 from lenscheck.media.limits import CHUNK_BYTES, check_file_size
 from lenscheck.media.pictures import ImageFile, Write
@@ -89,7 +90,7 @@ class ImageFetcher:
 def _copy_path(source: str, name: str, write: Write) -> str:
     path = Path(source)
     try:
-        check_file_size(name, path.stat().st_size)
+        write = size_checked(write, name, path.stat().st_size)
         if not path.is_file():
             raise CaseError(f'image "{name}" is a folder or a device; name a file')
         with path.open("rb") as file:

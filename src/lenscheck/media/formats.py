@@ -3,6 +3,7 @@
 import re
 
 from lenscheck.errors import CaseError
+from lenscheck.media.containers import container_of, has_only_sound
 from lenscheck.media.pictures import ImageFile
 
 _HEAD_BYTES = 1024
@@ -30,6 +31,10 @@ def format_of(file: ImageFile) -> str:
     if not file.data:
         raise CaseError(f'image "{file.name}" is empty; save or upload it again')
     head = file.data[:_HEAD_BYTES]
+    if container := container_of(head):
+        if has_only_sound(file, container):
+            raise CaseError(f'audio "{file.name}" is sound in {container}; save it as WAV, MP3, FLAC or OGG')
+        return container
     for name, signature in _SIGNATURES.items():
         if re.match(signature, head, re.DOTALL):
             return name

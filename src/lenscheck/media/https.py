@@ -8,7 +8,8 @@ from urllib3.exceptions import HTTPError, SSLError
 from urllib3.util import Url, parse_url
 
 from lenscheck.errors import CaseError, MissingImageError, TransientError
-from lenscheck.media.limits import CHUNK_BYTES, MAX_DOWNLOAD_SECONDS, MAX_REDIRECTS, check_file_size
+from lenscheck.media.file_size import size_checked
+from lenscheck.media.limits import CHUNK_BYTES, MAX_DOWNLOAD_SECONDS, MAX_REDIRECTS
 from lenscheck.media.pictures import Write
 
 _MAX_NAME_LENGTH = 300
@@ -73,12 +74,9 @@ def _copy(response: urllib3.BaseHTTPResponse, name: str, deadline: float, write:
         raise TransientError(f'image "{name}" did not arrive (HTTP {status}); try again')
     if status != 200:
         raise CaseError(f'image "{name}" was refused (HTTP {status}); use a public URL, or a signed one still valid')
-    check_file_size(name, response.length_remaining or 0)
-    size = 0
+    write = size_checked(write, name, response.length_remaining or 0)
     # read1 returns whatever has come, so a server that drips bytes cannot outlast the deadline.
     while chunk := response.read1(CHUNK_BYTES, decode_content=True):
-        size += len(chunk)
-        check_file_size(name, size)
         write(chunk)
         if monotonic() > deadline:
             raise TransientError(f'image "{name}" took over {MAX_DOWNLOAD_SECONDS} s; try again, or upload it to S3')

@@ -58,12 +58,17 @@ class Layout:
         return f"{position('tile', row * self.columns + column, self.count)}, {place}, overlapping"
 
 
+def fit_whole(size: Size, limits: ImageLimits) -> Size:
+    """The largest size, up to its own, at which a page is one picture."""
+    return _enlarged(size, Layout((1, 1)), limits).size
+
+
 def lay_out(size: Size, limits: ImageLimits, *, single_strip: bool) -> Layout:
     """The page whole where it stays readable, or else the fewest tiles that show it at MIN_TILE_SCALE or more.
 
     `single_strip` gives up that scale for a page too broad to reach it in one row or column of tiles.
     """
-    whole = _enlarged(size, Layout((1, 1)), limits)
+    whole = Layout(fit_whole(size, limits))
     aspect = max(size) / min(size)
     readable_scale = _PHONE_SCALE if aspect <= _PHONE_ASPECT else MIN_TILE_SCALE
     if aspect <= 2 or max(whole.size) / max(size) >= readable_scale:

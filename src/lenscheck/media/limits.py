@@ -13,6 +13,13 @@ MAX_FRAMES = 5_000
 # Reaching the last frame means decoding every frame before it.
 MAX_ANIMATION_PIXELS = 2_000_000_000
 SAMPLED_FRAMES = 6
+MAX_VIDEO_BYTES = 500_000_000
+MAX_VIDEO_SECONDS = 30 * 60
+MAX_VIDEO_FRAME_PIXELS = 4096 * 2560
+# Over all frames. Ten minutes of 1080p at 60 frames a second have 75 billion.
+MAX_VIDEO_PIXELS = 80_000_000_000
+MAX_VIDEO_FRAMES = 250_000
+MAX_VIDEO_FRAMES_SHOWN = 20
 MIN_TILE_SCALE = 0.6
 MAX_REDIRECTS = 5
 MAX_DOWNLOAD_SECONDS = 60
@@ -47,6 +54,16 @@ def check_pixels(name: str, size: tuple[int, int], limit: int) -> None:
         raise CaseError(
             f'image "{name}" has {size[0]} x {size[1]} pixels, over the limit of {limit // 10**6} megapixels; '
             "save a smaller copy"
+        )
+
+
+def check_video_length(name: str, seconds: float, frames: int, frame_pixels: int) -> None:
+    if int(seconds) > MAX_VIDEO_SECONDS:
+        raise CaseError(f'video "{name}" is over the limit of {MAX_VIDEO_SECONDS // 60} minutes; trim or split it')
+    if frames > (most := min(MAX_VIDEO_FRAMES, MAX_VIDEO_PIXELS // max(1, frame_pixels))):
+        raise CaseError(
+            f'video "{name}" is over the limit of {most:,} frames at its resolution; '
+            "split it, or lower its resolution or frame rate"
         )
 
 

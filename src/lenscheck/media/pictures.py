@@ -10,8 +10,21 @@ if TYPE_CHECKING:
 
 Size = tuple[int, int]
 PictureFormat = Literal["png", "jpeg", "gif", "webp"]
+Gap = Literal["frames", "sound"]  # what a judge does not get of a video
 Write = Callable[[bytes], object]
 _MEDIA_SUBTYPES = {"mp3": "mpeg", "mov": "quicktime", "mkv": "x-matroska"}
+
+
+class Readable(Protocol):
+    """A file that can be read in pieces, as a video must be."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def size(self) -> int: ...
+
+    def read(self, start: int, size: int) -> bytes: ...
 
 
 @dataclass(frozen=True)
@@ -27,6 +40,9 @@ class ImageFile:
     def sha256(self) -> str:
         return hashlib.sha256(self.data).hexdigest()
 
+    def read(self, start: int, size: int) -> bytes:
+        return self.data[start : start + size]
+
 
 @dataclass(frozen=True)
 class Picture:
@@ -37,6 +53,7 @@ class Picture:
     width: int
     height: int
     label: str
+    gaps: tuple[Gap, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -48,6 +65,7 @@ class Recording:
     format: str
     seconds: float | None
     label: str
+    gaps: tuple[Gap, ...] = ()
 
     @property
     def media_type(self) -> str:

@@ -1,12 +1,13 @@
 """Turn a case's files into pictures within a judge model's limits: plan from the headers, then decode."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
 from lenscheck.errors import CaseError
-from lenscheck.media.decoder import DECODER
+from lenscheck.media.containers import video_format_of
+from lenscheck.media.decoder import DECODER, LentFile
 from lenscheck.media.encoding import encode, fit_bytes
 from lenscheck.media.formats import format_of
 from lenscheck.media.layout import Layout, lay_out
@@ -14,12 +15,16 @@ from lenscheck.media.limits import MAX_BYTES_IN_MEMORY, SAMPLED_FRAMES, ImageLim
 from lenscheck.media.pictures import Document, ImageFile, Picture, Prepared, Shown
 from lenscheck.media.raster import RasterDocument, is_ordinary
 from lenscheck.media.spool import SpooledFile
+from lenscheck.media.video import SEVERAL_VIDEOS, check_decoder_is_installed, limits_for_each, show_video
 
 _PHOTO_FORMATS = ("JPEG", "HEIC")
+_FEWEST_VIDEO_FRAMES = 2
 
 
 def prepare(files: Sequence[ImageFile | SpooledFile], limits: ImageLimits) -> Prepared:
     """Every page of every file, in order. Raises CaseError rather than show a part."""
+    if any(map(video_format_of, files)):
+        return _prepare_with_videos(files, limits)
 
     def loaded() -> list[ImageFile]:
         return [ImageFile(file.name, file.data) for file in files]
@@ -31,11 +36,22 @@ def prepare(files: Sequence[ImageFile | SpooledFile], limits: ImageLimits) -> Pr
     return DECODER.run(subject, lambda: partial(_prepare, loaded(), limits))
 
 
-def _prepare(files: Sequence[ImageFile], limits: ImageLimits) -> Prepared:
+def _prepare_with_videos(files: Sequence[ImageFile | SpooledFile], limits: ImageLimits) -> Prepared:
+    videos = {place: LentFile(file.name, file.size, place) for place, file in enumerate(files) if video_format_of(file)}
+    name = videos[min(videos)].name
+    check_decoder_is_installed(name)
+
+    def loaded() -> list[ImageFile | LentFile]:
+        return [videos.get(place) or ImageFile(file.name, file.data) for place, file in enumerate(files)]
+
+    subject = f'video "{name}"' if len(files) == 1 else f"one of the case's {len(files)} files"
+    return DECODER.run(subject, lambda: partial(_prepare, loaded(), limits), lent=files)
+
+
+def _prepare(files: Sequence[ImageFile | LentFile], limits: ImageLimits) -> Prepared:
     pictures: list[Shown] = []
     notes: list[str] = []
-    for number, (file, (document, layouts)) in enumerate(zip(files, _plan(files, limits), strict=True), start=1):
-        file_pictures, file_notes = _show(file, document, layouts)
+    for number, (file_pictures, file_notes) in enumerate(_show_each(files, limits), start=1):
         if len(files) > 1:
             file_pictures = [replace(p, label=_joined(f"image {number}", p.label)) for p in file_pictures]
             file_notes = [f"image {number}: {note}" for note in file_notes]
@@ -45,6 +61,28 @@ def _prepare(files: Sequence[ImageFile], limits: ImageLimits) -> Prepared:
     if fitted != pictures:
         notes.append("compressed to fit the judge's limit on bytes")
     return Prepared(tuple(fitted), tuple(dict.fromkeys(notes)))
+
+
+def _show_each(
+    files: Sequence[ImageFile | LentFile], limits: ImageLimits
+) -> Iterator[tuple[Sequence[Shown], list[str]]]:
+    """Videos share the pictures that the other files leave."""
+    images = [file for file in files if isinstance(file, ImageFile)]
+    videos = len(files) - len(images)
+    room = limits.max_images - videos * min(_FEWEST_VIDEO_FRAMES, limits.max_images)
+    if videos and room < len(images):
+        raise CaseError(
+            f"the case's {len(files)} files need {len(images) + videos * _FEWEST_VIDEO_FRAMES} pictures or more, "
+            f"and the judge takes {limits.max_images}; split it into several cases"
+        )
+    plans = _plan(images, replace(limits, max_images=room))
+    taken = sum(layout.count for _, layouts in plans for layout in layouts)
+    for file in files:
+        if isinstance(file, ImageFile):
+            yield _show(file, *plans.pop(0))
+        else:
+            shown, notes = show_video(file, limits_for_each(limits, videos, taken))
+            yield shown, [SEVERAL_VIDEOS, *notes] if limits.video and videos > 1 else notes
 
 
 def _plan(files: Sequence[ImageFile], limits: ImageLimits) -> list[tuple[Document, list[Layout]]]:

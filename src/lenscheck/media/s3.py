@@ -8,7 +8,8 @@ from botocore import exceptions as aws
 from urllib3.exceptions import HTTPError
 
 from lenscheck.errors import CaseError, LenscheckError, MissingImageError, SetupError, TransientError
-from lenscheck.media.limits import CHUNK_BYTES, check_file_size
+from lenscheck.media.file_size import size_checked
+from lenscheck.media.limits import CHUNK_BYTES
 from lenscheck.media.pictures import Write
 
 if TYPE_CHECKING:
@@ -24,7 +25,7 @@ def copy_object(s3: "Callable[[], S3Client]", bucket: str, key: str, name: str, 
     try:
         response = s3().get_object(Bucket=bucket, Key=key)
         with closing(response["Body"]) as body:
-            check_file_size(name, response["ContentLength"])
+            write = size_checked(write, name, response["ContentLength"])
             while chunk := body.read(CHUNK_BYTES):
                 write(chunk)
     except aws.ClientError as error:

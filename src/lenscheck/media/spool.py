@@ -60,3 +60,6 @@ class SpooledFile:
     @property
     def data(self) -> bytes:
         return self.spool.read(self.start, self.size)
+
+    def read(self, start: int, size: int) -> bytes:
+        return self.spool.read(self.start + start, min(size, self.size - start)) if start < self.size else b""
