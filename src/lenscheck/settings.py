@@ -172,6 +172,12 @@ class Settings(Section):
             raise ValueError(
                 f'"budget.daily_usd" cannot be enforced, because {unpriced[0]} has no known price; give one in [models]'
             )
+        for stage in self.judge.stages if self.budget.daily_usd else ():
+            if stage.entry.audio and stage.entry.price and stage.entry.price.audio is None:
+                raise ValueError(
+                    f'"budget.daily_usd" cannot be enforced, because {stage.model} has no price for sound; '
+                    "add audio to its price in [models]"
+                )
         return self
 
     @model_validator(mode="after")

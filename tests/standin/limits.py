@@ -81,6 +81,7 @@ def check_recordings(request, model):
     require(len(videos) <= model.max_videos, f"The number of videos exceeds the limit of {model.max_videos}.")
     for declared, data in videos:
         require(is_format(data, "video", declared), f"The video is not valid {declared}.")
+    require(not (sounds and request.get("system")), "Found system messages and audio chunks. This is not allowed.")
     for declared, data in sounds:
         require(declared in model.audio_formats, f"This model doesn't support the audio format {declared}.")
         require(is_format(data, "audio", declared), f"The audio is not valid {declared}.")

@@ -3,6 +3,7 @@
 import io
 import json
 import re
+import wave
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from PIL import Image
 from lenscheck.aws import new_client
 from lenscheck.cloud.deployment import Deployment
 from lenscheck.errors import LenscheckError, SetupError
-from lenscheck.media import Picture
+from lenscheck.media import Picture, Recording
 from lenscheck.providers.catalog import ModelEntry
 from lenscheck.providers.factory import create_provider, diagnose
 from lenscheck.providers.openai_access import address_of
@@ -73,17 +74,23 @@ def stack_state(name: str) -> str:
 
 def model(model_id: str, entry: ModelEntry) -> str:
     request = Request([_plain_picture("blue"), "Name the colour."], max_tokens=16)
+    if not entry.images:
+        request = Request([_silence(), "What do you hear?"], max_tokens=16)
     provider = create_provider(model_id, entry, CallOptions(timeout_seconds=30))
     try:
         provider.complete(request)
     except LenscheckError as error:
         raise SetupError(diagnose(error, model_id)) from None
-    return f"{model_id} answered a question about an image with your credentials, for a fraction of a cent"
+    subject = "an image" if entry.images else "a recording"
+    return f"{model_id} answered a question about {subject} with your credentials, for a fraction of a cent"
 
 
 def openai_model(model_id: str, entry: ModelEntry) -> str:
     """Some servers drop an image without an error, so the answers are read. One right answer could be a guess."""
     provider = create_provider(model_id, entry, CallOptions(timeout_seconds=entry.timeout_seconds))
+    if not entry.images:
+        provider.complete(Request([_silence(), "What do you hear?"], max_tokens=entry.max_tokens))
+        return f"{model_id} at {address_of(entry)} accepted a recording"
     for colour in COLOURS:
         question = "What colour is this image? Answer with one word."
         answer = provider.complete(Request([_plain_picture(colour), question], max_tokens=entry.max_tokens))
@@ -100,6 +107,13 @@ def openai_model(model_id: str, entry: ModelEntry) -> str:
 def _plain_picture(colour: str) -> Picture:
     Image.new("RGB", (64, 64), colour).save(image := io.BytesIO(), "PNG")
     return Picture(image.getvalue(), "png", 64, 64, label="")
+
+
+def _silence() -> Recording:
+    with wave.open(sound := io.BytesIO(), "wb") as writer:
+        writer.setparams((1, 2, 16_000, 0, "NONE", ""))
+        writer.writeframes(bytes(32_000))
+    return Recording(sound.getvalue(), "audio", "wav", seconds=1, label="")
 
 
 def subscriptions(deployment: Deployment, email: str | None) -> str:

@@ -39,7 +39,7 @@ class Estimate(BaseModel):
             return f"The ocr judge is free. Cases: {self.cases:,}."
         if self.model == FIELD_MATCH.model:
             return f"field_match is free. Cases: {self.cases:,}."
-        tokens = sum(count for _, count in self.usage)
+        tokens = self.usage.all_input_tokens + self.usage.output_tokens
         price = f"About {_dollars(self.cost_usd)}" if self.cost_usd is not None else ""
         price = price or f"{'Up to about' if self.screen else 'About'} {tokens:,} tokens, at an unknown price,"
         cached = f" Already in the cache: {self.cached:,}." if self.cached else ""

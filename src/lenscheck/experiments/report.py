@@ -84,7 +84,9 @@ class Report:
         """One for each result, for `pandas.DataFrame`. Each count of `usage` is a column, as is `metadata.KEY`."""
         columns = metadata_columns(self.results)
         return [
-            result.model_dump(exclude={"usage"}) | dict(result.usage) | {name: cells.get(name) for name in columns}
+            result.model_dump(exclude={"usage"})
+            | result.usage.model_dump()
+            | {name: cells.get(name) for name in columns}
             for result, cells in zip(self.results, map(metadata_cells, self.results), strict=True)
         ]
 

@@ -8,7 +8,7 @@ from lenscheck.errors import LostReplyError, OverBudgetError, ThrottledError, Tr
 from lenscheck.judges.judge import ESTIMATED, Assignment, Failure, Skip
 from lenscheck.judges.reply import UnusableReplyError
 from lenscheck.providers.catalog import ModelEntry
-from lenscheck.providers.counting import assumed_usage
+from lenscheck.providers.counting import assumed_usage, with_audio_assumed
 from lenscheck.providers.provider import Completion, Provider, Request
 from lenscheck.results.usage import Charge, Usage
 
@@ -31,13 +31,14 @@ class ModelCaller:
         try:
             completion = self.provider.complete(request)
         except LostReplyError:
-            self._charge(assumed_usage(request), assignment)
+            self._charge(with_audio_assumed(assumed_usage(request), request), assignment)
             raise
+        completion = replace(completion, usage=with_audio_assumed(completion.usage, request))
         self._charge(completion.usage, assignment)
         return completion
 
     def _charge(self, usage: Usage, assignment: Assignment) -> None:
-        assignment.on_charge(Charge(self.model, usage, self.entry.cost(usage)))
+        assignment.on_charge(Charge(self.model, usage, self.entry.charge(usage)))
 
     def ask(
         self, request: Request, assignment: Assignment, read: Callable[[Completion], Read]

@@ -7,14 +7,16 @@ from itertools import count, groupby
 from lenscheck.cases import Case, as_text
 from lenscheck.cases.conversation.parts import Part as Said
 from lenscheck.cases.conversation.parts import answer_parts, response_of
-from lenscheck.judges.prompt import about_gaps, fenced
+from lenscheck.judges.prompt import about_gaps, fenced, hearing_note
 from lenscheck.limits import MAX_TEXT_CHARACTERS
 from lenscheck.media import ImageLimits, Shown
 from lenscheck.media.encoding import fit_bytes
+from lenscheck.media.limits import MAX_AUDIO_SECONDS
 from lenscheck.media.sequence import PreparedSequence
 from lenscheck.providers.provider import Part
 
 HEADING_CHARACTERS = 100  # about what a part's heading and fence add
+PICTURE_BYTES = 100_000  # what recordings must leave for each picture in their window
 
 
 @dataclass(frozen=True)
@@ -51,20 +53,31 @@ class Transcript:
     def _cut(self, entries: Sequence[Entry]) -> list[Window]:
         """A window that is full of pictures ends before the next one, so a screen stays with the action taken on it."""
         windows: list[Window] = [[]]
-        pictures = characters = 0
+        pictures = characters = size = 0
+        seconds = 0.0
         for entry in entries:
             more, longer = self.images.count(entry.image), len(entry.part.text) + HEADING_CHARACTERS
-            if windows[-1] and (pictures + more > self._limits.max_images or characters + longer > MAX_TEXT_CHARACTERS):
+            larger, later = self.images.recorded(entry.image)
+            larger = larger or more * PICTURE_BYTES
+            if windows[-1] and (
+                pictures + more > self._limits.max_images
+                or characters + longer > MAX_TEXT_CHARACTERS
+                or size + larger > self._limits.max_request_bytes
+                or seconds + later > MAX_AUDIO_SECONDS
+            ):
                 windows.append([])
-                pictures = characters = 0
+                pictures = characters = size = 0
+                seconds = 0
             windows[-1].append(entry)
             pictures, characters = pictures + more, characters + longer
+            size, seconds = size + larger, seconds + later
         return windows
 
     def write(self, window: Iterable[Entry]) -> list[Part]:
         parts: list[Part] = []
         for entry in window:
             parts += self._image(entry) if entry.image else [_written(entry.part)]
+        parts += hearing_note(parts)
         pictures = [part for part in parts if isinstance(part, Shown)]
         fitted = iter(fit_bytes(pictures, self._limits.max_bytes, self._limits.max_request_bytes))
         return [next(fitted) if isinstance(part, Shown) else part for part in parts]

@@ -7,7 +7,8 @@ from io import BytesIO
 from PIL import Image
 
 from lenscheck.errors import CaseError
-from lenscheck.media.pictures import Picture, Recording, Shown
+from lenscheck.media.limits import MAX_AUDIO_SECONDS
+from lenscheck.media.pictures import Picture, Recording, Shown, sounds_in
 
 _JPEG_QUALITIES = (90, 80, 65, 50, 35)
 # A PNG larger than this holds a photograph, which JPEG keeps as well in a fraction of the bytes.
@@ -49,6 +50,8 @@ def fit_bytes(pictures: Sequence[Shown], max_bytes: int, max_total: int) -> list
             f"its recordings are over the judge's limit of {max_total // 10**6} MB together; "
             "compress them, or split the case"
         )
+    if int(sum(one.seconds or 0 for one in sounds_in(pictures))) > MAX_AUDIO_SECONDS:
+        raise CaseError(f"its recordings are over {MAX_AUDIO_SECONDS // 60} minutes together; split the case")
     fitted = iter(_compressed([one for one in pictures if isinstance(one, Picture)], max_bytes, max_total - recorded))
     return [next(fitted) if isinstance(one, Picture) else one for one in pictures]
 

@@ -21,6 +21,7 @@ MAX_VIDEO_PIXELS = 80_000_000_000
 MAX_VIDEO_FRAMES = 250_000
 MAX_VIDEO_FRAMES_SHOWN = 20
 MIN_TILE_SCALE = 0.6
+MAX_AUDIO_SECONDS = 30 * 60  # in one request
 MAX_REDIRECTS = 5
 MAX_DOWNLOAD_SECONDS = 60
 MAX_DECODING_SECONDS = 100
@@ -42,6 +43,7 @@ class ImageLimits:
     max_request_bytes: int = 14_000_000
     video: bool = False  # whether it takes such a file as it is
     audio: bool = False
+    images: bool = True
 
 
 def check_file_size(name: str, size: int) -> None:

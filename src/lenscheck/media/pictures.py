@@ -1,7 +1,7 @@
 """The steps of an image: a file as fetched, its pages, and the pictures that a judge is sent."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, Protocol
 
@@ -73,6 +73,10 @@ class Recording:
 
 
 Shown = Picture | Recording
+
+
+def sounds_in(parts: Iterable[object]) -> list[Recording]:
+    return [part for part in parts if isinstance(part, Recording) and part.kind == "audio"]
 
 
 @dataclass(frozen=True)

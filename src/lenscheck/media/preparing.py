@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from lenscheck.errors import CaseError
+from lenscheck.media.audio import AudioDocument, audio_format_of
 from lenscheck.media.containers import video_format_of
 from lenscheck.media.decoder import DECODER, LentFile
 from lenscheck.media.encoding import encode, fit_bytes
@@ -57,6 +58,8 @@ def _prepare(files: Sequence[ImageFile | LentFile], limits: ImageLimits) -> Prep
             file_notes = [f"image {number}: {note}" for note in file_notes]
         pictures += file_pictures
         notes += file_notes
+    if not limits.images and any(isinstance(one, Picture) for one in pictures):
+        raise CaseError("the case has an image, and the judge takes none; use a model that sees")
     fitted = fit_bytes(pictures, limits.max_bytes, limits.max_request_bytes)
     if fitted != pictures:
         notes.append("compressed to fit the judge's limit on bytes")
@@ -103,6 +106,8 @@ def _plan(files: Sequence[ImageFile], limits: ImageLimits) -> list[tuple[Documen
 
 def _open(file: ImageFile, limits: ImageLimits, max_frames: int) -> Document:
     check_file_size(file.name, len(file.data))
+    if audio_format := audio_format_of(file.data):
+        return AudioDocument(file, audio_format, limits)
     format_name = format_of(file)
     if format_name == "PDF":
         from lenscheck.media.pdf import PdfDocument
@@ -111,8 +116,10 @@ def _open(file: ImageFile, limits: ImageLimits, max_frames: int) -> Document:
     return RasterDocument(file, format_name, max_frames)
 
 
-def _show(file: ImageFile, document: Document, layouts: list[Layout]) -> tuple[list[Picture], list[str]]:
-    pictures = []
+def _show(file: ImageFile, document: Document, layouts: list[Layout]) -> tuple[list[Shown], list[str]]:
+    if isinstance(document, AudioDocument):
+        return [document.recording], []
+    pictures: list[Shown] = []
     notes = list(document.notes)
     format_name = format_of(file)
     drawings = document.draw([layout.size for layout in layouts])

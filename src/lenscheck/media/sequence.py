@@ -8,7 +8,7 @@ from lenscheck.errors import CaseError
 from lenscheck.limits import MAX_IMAGE_BYTES_IN_CONVERSATION, MAX_IMAGES_IN_CONVERSATION
 from lenscheck.media.containers import video_format_of
 from lenscheck.media.limits import ImageLimits
-from lenscheck.media.pictures import Gap, Shown, Write
+from lenscheck.media.pictures import Gap, Recording, Shown, Write
 from lenscheck.media.preparing import prepare
 from lenscheck.media.spool import Spool, SpooledFile
 from lenscheck.media.video import SEVERAL_VIDEOS, limits_for_each
@@ -59,6 +59,11 @@ class PreparedSequence:
 
     def count(self, number: int) -> int:
         return len(self._pictures.get(number, ()))
+
+    def recorded(self, number: int) -> tuple[int, float]:
+        """The bytes and the seconds of a file that goes as it is, and so cannot be compressed."""
+        kept = [(one, file) for one, file in self._pictures.get(number, ()) if isinstance(one, Recording)]
+        return sum(file.size for _, file in kept), sum(one.seconds or 0 for one, _ in kept)
 
     def pictures(self, number: int) -> list[Shown]:
         return [replace(picture, data=file.data) for picture, file in self._pictures.get(number, ())]

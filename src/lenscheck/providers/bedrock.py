@@ -8,11 +8,20 @@ from typing import Any
 from botocore.exceptions import BotoCoreError, ClientError
 
 from lenscheck.aws import configured_endpoint, judging, new_client
+from lenscheck.errors import CaseError
 from lenscheck.media import Picture, Recording
 from lenscheck.providers.bedrock_errors import classify, is_cut_tool_call
 from lenscheck.providers.catalog import ModelEntry
 from lenscheck.providers.counting import assumed_usage
-from lenscheck.providers.provider import CacheMark, CallOptions, Completion, Part, Request, schema_in_words
+from lenscheck.providers.provider import (
+    CacheMark,
+    CallOptions,
+    Completion,
+    Part,
+    Request,
+    recording_refused,
+    schema_in_words,
+)
 from lenscheck.results.usage import Usage
 
 SERVICE = "bedrock-runtime"
@@ -23,6 +32,7 @@ OPTIONAL_FEATURES: list[tuple[str, dict[str, Any]]] = [
     (r"temperature|sampling", {"temperature": False}),
     (r"tool", {"forced_tool": False}),
     (r"cach(e|ing)", {"cache_minimum": None}),
+    (r"system (message|prompt)", {"system_prompt": False}),
 ]
 
 
@@ -51,7 +61,7 @@ class BedrockProvider:
                 if request.schema and entry.forced_tool and is_cut_tool_call(error, self._model):
                     return Completion("", assumed_usage(request), stop="max_tokens", stop_detail="ModelErrorException")
                 if not (reduced := _without_refused_feature(entry, error)):
-                    raise classify(error, self._model) from None
+                    raise _recording_refused(error, request, self._model) or classify(error, self._model) from None
                 entry = reduced
             else:
                 # Remembered only after it worked: an unrelated error may happen to contain one of the words.
@@ -85,9 +95,18 @@ def _arguments(request: Request, entry: ModelEntry) -> dict[str, Any]:
         # A prefix under the model's minimum goes uncached at no charge, so there is no need to measure it.
         return [_block(part) for part in parts if entry.cache_minimum or not isinstance(part, CacheMark)]
 
-    if system:
+    parts = request.parts
+    if system and entry.system_prompt:
         arguments["system"] = blocks(*system, CacheMark())
-    return arguments | {"messages": [{"role": "user", "content": blocks(*request.parts)}]}
+    elif system:
+        parts = [*system, CacheMark(), *parts]
+    return arguments | {"messages": [{"role": "user", "content": blocks(*parts)}]}
+
+
+def _recording_refused(error: Exception, request: Request, model: str) -> CaseError | None:
+    fault = error.response.get("Error", {}) if isinstance(error, ClientError) else {}
+    is_invalid = fault.get("Code") == "ValidationException"
+    return recording_refused(request, model, fault.get("Message", "").rstrip(".")) if is_invalid else None
 
 
 def _block(part: Part) -> dict[str, Any]:

@@ -70,6 +70,8 @@ Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 class Price(BaseModel, frozen=True, extra="forbid"):
     """Dollars per million tokens. Cached tokens with no price of their own cost as much as input.
 
+    `audio` is the price of sound in the input. It has no default, since it can be many times that of text.
+
     A call whose prompt has more than `long_prompt_tokens` costs `long_prompt_factor` times as much.
     """
 
@@ -77,6 +79,7 @@ class Price(BaseModel, frozen=True, extra="forbid"):
     output: Dollars
     cache_write: Dollars | None = None
     cache_read: Dollars | None = None
+    audio: Dollars | None = None
     geo_surcharge: Dollars = 0
     long_prompt_tokens: int = Field(0, ge=0)
     long_prompt_factor: float = Field(1, ge=1, allow_inf_nan=False)
@@ -86,8 +89,11 @@ class Price(BaseModel, frozen=True, extra="forbid"):
         call = call or usage
         prompt_tokens = call.input_tokens + call.cache_read_tokens + call.cache_write_tokens
         factor = self.long_prompt_factor if prompt_tokens > self.long_prompt_tokens else 1
+        sound = usage.audio_tokens + usage.assumed_audio_tokens
         millionths = (
             usage.input_tokens * self.input
+            + sound * (self.audio or 0)
+            - min(sound, usage.input_tokens) * self.input
             + usage.output_tokens * self.output
             + usage.cache_write_tokens * (self.input if self.cache_write is None else self.cache_write)
             + usage.cache_read_tokens * (self.input if self.cache_read is None else self.cache_read)
@@ -108,6 +114,8 @@ class ModelEntry(BaseModel, frozen=True, extra="forbid"):
     accepted_images: int = Field(20, ge=1, le=20)
     video: bool = False
     audio: bool = False
+    images: bool = True
+    system_prompt: bool = True
     max_tokens: int = Field(500, ge=50)
     accepted_tokens: int = Field(64_000, ge=50)
     timeout_seconds: int = Field(CALL_TIMEOUT_SECONDS, ge=10, le=3600)  # a deployment has its own
@@ -127,11 +135,20 @@ class ModelEntry(BaseModel, frozen=True, extra="forbid"):
             max_images=max_images,
             video=self.video,
             audio=self.audio,
+            images=self.images,
         )
 
     def cost(self, usage: Usage, call: Usage | None = None) -> float | None:
-        """Dollars, or None if the price is not known."""
-        return self.price.of(usage, call) if self.price else None
+        """Dollars, or None if the price is not known, or depends on how much of the input was sound."""
+        if usage.assumed_audio_tokens and self.price and self.price.audio != self.price.input:
+            return None
+        return self.charge(usage, call)
+
+    def charge(self, usage: Usage, call: Usage | None = None) -> float | None:
+        """What counts against a budget: as `cost`, but with our own count of sound where the service gave none."""
+        if not self.price or (self.price.audio is None and (usage.audio_tokens or usage.assumed_audio_tokens)):
+            return None
+        return self.price.of(usage, call)
 
 
 @cache

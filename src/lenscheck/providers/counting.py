@@ -6,6 +6,7 @@ from threading import Lock
 
 from lenscheck.media import Picture, Recording, Shown
 from lenscheck.media.limits import TOKEN_EDGE
+from lenscheck.media.pictures import sounds_in
 from lenscheck.providers.catalog import ModelEntry
 from lenscheck.providers.provider import CacheMark, Completion, Request
 from lenscheck.results.usage import Usage
@@ -23,6 +24,16 @@ def count_tokens(part: str | Shown) -> int:
     if isinstance(part, Picture):
         return math.ceil(part.width / TOKEN_EDGE) * math.ceil(part.height / TOKEN_EDGE)
     return math.ceil(len(part.encode()) / BYTES_PER_TOKEN)
+
+
+def count_audio_tokens(request: Request) -> int:
+    return sum(map(count_tokens, sounds_in(request.parts)))
+
+
+def with_audio_assumed(usage: Usage, request: Request) -> Usage:
+    """Adds our own count of the sound's tokens, unless the service gave one."""
+    assumed = 0 if usage.audio_tokens else min(count_audio_tokens(request), usage.all_input_tokens)
+    return usage.model_copy(update={"assumed_audio_tokens": assumed})
 
 
 def assumed_usage(request: Request) -> Usage:
@@ -57,6 +68,7 @@ class CountingProvider:
             output_tokens=request.expected_tokens,
             cache_read_tokens=read,
             cache_write_tokens=cached - read,
+            audio_tokens=count_audio_tokens(request),
         )
         # Filler of the expected length, for a later request that would quote this answer.
         return Completion("x" * request.expected_tokens * BYTES_PER_TOKEN, usage, stop="estimated")

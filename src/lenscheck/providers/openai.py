@@ -14,7 +14,7 @@ from lenscheck.providers.catalog import OPENAI_PREFIX, ModelEntry
 from lenscheck.providers.counting import assumed_usage, count_tokens
 from lenscheck.providers.openai_access import address_of, find_key, key_remedy, without_key
 from lenscheck.providers.openai_errors import ADDRESS_REMEDY, Refusal, classify, classify_silence, read_refusal
-from lenscheck.providers.provider import CacheMark, CallOptions, Completion, Request, schema_in_words
+from lenscheck.providers.provider import CacheMark, CallOptions, Completion, Request, recording_refused, schema_in_words
 from lenscheck.results.usage import Usage
 
 CONNECT_SECONDS = 5
@@ -37,7 +37,7 @@ class OpenAIProvider:
         self._entry = entry
         self._options = options
         self._address = address_of(entry)
-        self._refused = {name for name in ("temperature", "json_schema") if not getattr(entry, name)}
+        self._refused = {name for name in ("temperature", "json_schema", "system_prompt") if not getattr(entry, name)}
         self._connection: _Connection | None = None
         self._lock = Lock()
 
@@ -48,6 +48,8 @@ class OpenAIProvider:
                 refused.add(feature)
             elif reply.status == 401 and (renewed := self._connect(stale=connection)).key != connection.key:
                 connection = renewed  # the secret was rotated
+            elif reply.is_invalid and (error := recording_refused(request, self._model, reply.words)):
+                raise error
             else:
                 raise classify(reply, self._model, self._address, key_remedy(self._model, self._entry))
         with self._lock:
@@ -113,6 +115,8 @@ def _arguments(request: Request, refused: Set[str]) -> dict[str, Any]:
     # In words too, because llama.cpp and vLLM enforce a schema without showing it to the model.
     system = "\n\n".join(filter(None, [request.system, schema_in_words(request.schema) if request.schema else ""]))
     content = [_block(part) for part in request.parts if not isinstance(part, CacheMark)]  # servers cache unasked
+    if system and "system_prompt" in refused:
+        system, content = "", [_block(system), *content]
     messages = [{"role": "system", "content": system}] if system else []
     return arguments | {"messages": [*messages, {"role": "user", "content": content}]}
 
@@ -160,4 +164,5 @@ def _usage_of(counts: dict[str, Any], request: Request, text: str) -> Usage:
         output_tokens=output or count_tokens(text),
         cache_read_tokens=read,
         cache_write_tokens=written,
+        audio_tokens=details.get("audio_tokens") or 0,
     )

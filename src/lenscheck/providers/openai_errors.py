@@ -35,6 +35,7 @@ NO_CREDIT = r"insufficient_quota"
 OPTIONAL_FEATURES = {
     "temperature": r"temperature",
     "max_tokens": r"max_tokens",
+    "system_prompt": r"system (message|prompt|role)",
     "json_schema": r"response_format|json.?schema|structured.output|grammar",
 }
 
@@ -48,6 +49,11 @@ class Refusal:
 
     def says(self, pattern: str) -> bool:
         return bool(re.search(pattern, self.words, re.IGNORECASE))
+
+    @property
+    def is_invalid(self) -> bool:
+        """Whether the server cannot take the request as it is. llama.cpp says so with a 500."""
+        return self.status in (400, 415, 422) or (self.status == 500 and self.says(r"not supported|format must be"))
 
     @property
     def features(self) -> list[str]:

@@ -1,10 +1,12 @@
 """The interface between a judge and a model service."""
 
 import json
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
+from lenscheck.errors import CaseError
 from lenscheck.media import Picture, Recording
 from lenscheck.results.usage import Usage
 
@@ -28,6 +30,22 @@ class Request:
     expected_tokens: int = 0  # the usual length of the answer, for estimates
     expected_seconds: float = 0  # how long `max_tokens` would take, if an earlier call showed the model's speed
     timeout_seconds: float | None = None  # in place of the usual timeout
+
+
+def recording_refused(request: Request, model: str, said: str) -> CaseError | None:
+    """The error for a refusal that is about one of the request's recordings. Other cases can still be judged."""
+    for part in request.parts:
+        if isinstance(part, Recording) and re.search(
+            rf"{part.kind}|\b{part.format}\b|text or image_url", said.replace(model.removeprefix("openai:"), ""), re.I
+        ):
+            usual = "WAV or MP3" if part.kind == "audio" else "MP4"
+            is_usual = part.format.upper() in usual.split()
+            remedy = "shorten it or save it again" if is_usual else f"save it as {usual}"
+            return CaseError(
+                f"{model} refused the {part.format.upper()} {part.kind} ({said}); {remedy}. "
+                f'If the model takes no {part.kind}, set {part.kind} = false under [models."{model}"]'
+            )
+    return None
 
 
 def schema_in_words(schema: dict[str, Any]) -> str:

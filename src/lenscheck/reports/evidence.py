@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from lenscheck.cases import Case
 from lenscheck.errors import CaseError, LenscheckError
-from lenscheck.media import Picture
+from lenscheck.media import Shown
 from lenscheck.reports.gallery import MAX_PICTURE_BYTES, DrawnImage, Gallery
 from lenscheck.reports.steps import images_by_importance
 from lenscheck.results import Result
@@ -25,7 +25,7 @@ class Evidence:
     note: str = ""
 
     @property
-    def pictures(self) -> tuple[Picture, ...]:
+    def pictures(self) -> tuple[Shown, ...]:
         return tuple(picture for image in self.images for picture in image.pictures)
 
 

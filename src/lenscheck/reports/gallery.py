@@ -8,10 +8,12 @@ from threading import Lock
 from PIL import Image
 
 from lenscheck.errors import CaseError
-from lenscheck.media import ImageFetcher, ImageFile, ImageLimits, Picture, prepare
+from lenscheck.media import ImageFetcher, ImageFile, ImageLimits, Picture, Shown, prepare
+from lenscheck.media.audio import AudioDocument, audio_format_of
 from lenscheck.text.hashing import digest
 
 MAX_PICTURE_BYTES = 20_000_000
+MAX_PLAYED_BYTES = 3_000_000
 # Large enough to read a receipt, and allows as many pages as any judge.
 READABLE = ImageLimits(long_edge=1600, max_tokens=2500, max_bytes=10**8, max_images=100, max_request_bytes=10**9)
 
@@ -21,7 +23,7 @@ class DrawnImage:
     """An image as it is now. If it has no pictures, `note` says why."""
 
     sha256: str
-    pictures: tuple[Picture, ...] = ()
+    pictures: tuple[Shown, ...] = ()
     note: str = ""
 
 
@@ -62,6 +64,12 @@ class Gallery:
         if self.full:
             return DrawnImage(sha256, note=self.NO_ROOM)
         try:
+            if audio_format := audio_format_of(file.data):
+                if file.size > MAX_PLAYED_BYTES:
+                    return DrawnImage(
+                        sha256, note=f"The recording is over {MAX_PLAYED_BYTES // 10**6} MB, and is left out."
+                    )
+                return DrawnImage(sha256, (AudioDocument(file, audio_format, ImageLimits(audio=True)).recording,))
             return DrawnImage(
                 sha256, tuple(_compact(one) for one in prepare([file], READABLE).pictures if isinstance(one, Picture))
             )

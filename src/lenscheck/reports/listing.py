@@ -9,7 +9,7 @@ from typing import Any
 
 from lenscheck.cases import as_text
 from lenscheck.engine.parallel import in_order
-from lenscheck.media import Picture
+from lenscheck.media import Picture, Shown
 from lenscheck.reports.evidence import Evidence, EvidenceLoader
 from lenscheck.reports.gallery import Gallery
 from lenscheck.reports.marks import Marker, merged
@@ -61,7 +61,7 @@ class Listing:
     def __init__(self, results: Sequence[Result], loader: EvidenceLoader) -> None:
         shown = [results[position] for position in listed_positions(results)]
         self._cases: list[dict[str, Any]] = []
-        self._pictures: dict[Picture, int] = {}
+        self._pictures: dict[Shown, int] = {}
         self._characters_left = MAX_CASE_CHARACTERS
         first_by_case: dict[object, Result] = {}
         bad_steps: dict[object, set[int]] = defaultdict(set)
@@ -159,8 +159,9 @@ def _case_key(result: Result) -> object:
     return result.source, result.case_id, result.agent, result.version, result.case_hash
 
 
-def _embedded(picture: Picture) -> dict[str, Any]:
+def _embedded(picture: Shown) -> dict[str, Any]:
+    media_type = f"image/{picture.format}" if isinstance(picture, Picture) else picture.media_type
     return {
-        "url": f"data:image/{picture.format};base64,{base64.b64encode(picture.data).decode()}",
+        "url": f"data:{media_type};base64,{base64.b64encode(picture.data).decode()}",
         "label": picture.label,
     }

@@ -2,8 +2,11 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, SerializerFunctionWrapHandler, model_serializer
+
+AUDIO_COUNTS = ("audio_tokens", "assumed_audio_tokens")
 
 
 class Usage(BaseModel, frozen=True):
@@ -13,6 +16,13 @@ class Usage(BaseModel, frozen=True):
     output_tokens: int = 0
     cache_read_tokens: int = 0
     cache_write_tokens: int = 0
+    # How much of the input was sound: by the service's count, or by ours where it gave none.
+    audio_tokens: int = 0
+    assumed_audio_tokens: int = 0
+
+    @model_serializer(mode="wrap")
+    def _without_unused_audio(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        return {name: count for name, count in serialize(self).items() if count or name not in AUDIO_COUNTS}
 
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(**{name: count + getattr(other, name) for name, count in self})

@@ -46,7 +46,12 @@ function enlarge(title, caption, pictures, position) {
 }
 
 // `caption` makes what is shown above an enlarged picture.
-function thumbnails(title, caption, pictures, note, setSource = (image, url) => (image.src = url)) {
+function thumbnails(title, caption, files, note, setSource = (image, url) => (image.src = url)) {
+  const isSound = ({ url }) => url.startsWith("data:audio/");
+  const pictures = files.filter((file) => !isSound(file));
+  const players = files
+    .filter(isSound)
+    .map(({ url }) => element("audio", { controls: true, preload: "none", src: url, ariaLabel: `Recording of case ${title}` }));
   const buttons = pictures.slice(0, THUMBNAILS).map(({ url, label }, position) => {
     const image = element("img", { alt: `Image of case ${title} ${label}`.trim(), decoding: "async" });
     setSource(image, url);
@@ -57,6 +62,7 @@ function thumbnails(title, caption, pictures, note, setSource = (image, url) => 
     "div",
     { className: "images" },
     ...buttons,
+    ...players,
     more > 0 && element("p", { className: "quiet" }, `Enlarge one to see ${more} more.`),
     note && element("p", { className: "absent" }, note),
   );
