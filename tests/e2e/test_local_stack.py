@@ -18,7 +18,9 @@ from tests.capture.agents import browse, browser_agent
 from tests.cloud.holdings import holdings
 from tests.e2e.running import LENSCHECK, MODEL, RunningStack, survivors
 from tests.media.pages import AWKWARD
+from tests.media.sounds import wav
 from tests.media.videos import COLOURS, colours_of, encoded, slides
+from tests.standin.limits import recordings
 from tests.standin.server import StandIn
 
 pytestmark = pytest.mark.stack
@@ -257,7 +259,10 @@ def test_stopping_leaves_no_process_and_a_restart_keeps_the_data_under_new_setti
     assert not (stack.state / "outputs.json").exists()
 
     stack.model = "us.amazon.nova-pro-v1:0"
-    stack.config.write_text(f'rubrics = ["faithfulness"]\n[screen]\nmodel = "{SCREEN}"\naudit = 1\n')
+    # So that the same restart serves for sound, the main judge is taken to hear.
+    bedrock.assumed[stack.model] = {"audio_formats": ("wav",)}
+    hearing = f'[models."{stack.model}"]\naudio = true\n'
+    stack.config.write_text(f'rubrics = ["faithfulness"]\n[screen]\nmodel = "{SCREEN}"\naudit = 1\n{hearing}')
     stack.start()
     assert stack.results(agent="lasting") == before
     released = stack.sqs.receive_message(QueueUrl=stack.sqs.get_queue_url(QueueName="hidden")["QueueUrl"])
@@ -265,6 +270,13 @@ def test_stopping_leaves_no_process_and_a_restart_keeps_the_data_under_new_setti
     kept_image = f"s3://{stack.deployment.bucket}/images/red.png"
     message = json.dumps(case("restarted", "Red after.", kept_image))
     stack.deployment.client("s3").put_object(Bucket=stack.deployment.bucket, Key="inbox/new.json", Body=message)
+    stack.deployment.client("s3").put_object(Bucket=stack.deployment.bucket, Key="inbox/call.wav", Body=wav())
+    message = json.dumps(case("listener", "A hiss.", "call.wav"))
+    stack.deployment.client("s3").put_object(Bucket=stack.deployment.bucket, Key="inbox/call.json", Body=message)
+    (heard,) = stack.wait_for_results(1, agent="listener")
+    assert (heard.passed, heard.route) == (True, "escalated")
+    *_, call = (call for call in bedrock.calls if call.response == "A hiss.")
+    assert recordings(call.request, "audio") == [("wav", wav())]
     stack.wait_for_results(1, agent="restarted")
     stack.wait_until_idle()
     assert [(result.rubric, result.passed) for result in stack.results(agent="restarted")] == [("faithfulness", True)]

@@ -13,6 +13,7 @@ from lenscheck.reports.page import render_report, write_report
 from lenscheck.results.finding import Finding
 from lenscheck.stores.local_cases import LocalCases
 from tests.judges.runs import run
+from tests.media.sounds import wav
 from tests.reports.judged import judged, judged_run, result, write_cases
 
 HOSTILE = """</script><script>window.ran=1</script><img src=x onerror="window.ran=1">'><!--{{7*7}}&amp;"""
@@ -60,6 +61,16 @@ def test_markup_and_script_stay_text(show, tmp_path):
     assert (page.locator("script").count(), page.locator("img").count()) == (2, 1)
     assert page.evaluate("window.ran") is None
     assert page.get_attribute("meta[http-equiv]", "content").startswith("default-src 'none'")
+
+
+def test_short_recording_plays_and_a_large_one_is_left_out(show, tmp_path):
+    (tmp_path / "short.wav").write_bytes(wav(2))
+    (tmp_path / "large.wav").write_bytes(wav(200))
+    cases = write_cases(tmp_path, {"image": ["page.png", "short.wav"]}, {"image": "large.wav"})
+    page = show(map(judged, cases), cases)
+    assert page.locator("audio").evaluate("sound => sound.play().then(() => sound.duration)") == 2
+    assert page.locator("article img").count() == 1
+    expect(page.get_by_text("The recording is over 3 MB")).to_be_visible()
 
 
 def test_filters_narrow_the_figures_and_the_list(show):

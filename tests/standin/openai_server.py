@@ -15,6 +15,7 @@ from dataclasses import dataclass, field
 
 from PIL import Image, ImageColor
 
+from tests.standin.models import OTHER
 from tests.standin.recordings import is_format, recording_tokens
 from tests.standin.replies import usual_answer
 from tests.standin.server import Handler, Server
@@ -96,7 +97,7 @@ class OpenAIStandIn:
         if system:
             blocks = [{"text": text} for text in texts]
             text = json.dumps(
-                usual_answer({"system": [{"text": system}], "messages": [{"role": "user", "content": blocks}]})
+                usual_answer({"system": [{"text": system}], "messages": [{"role": "user", "content": blocks}]}, OTHER)
             )
         else:
             text = "Grey." if self.drops_images or not images else f"{colour_of(images[0])}."

@@ -15,7 +15,7 @@ HEARING_MODELS = ("mistral.voxtral-small-24b-2507", "mistral.voxtral-mini-3b-250
 _SIGNATURES = {
     "wav": rb"RIFF....WAVE",
     "flac": rb"fLaC",
-    "ogg": rb"OggS.{24,280}?(?:\x01vorbis|OpusHead|\x7fFLAC|Speex)",
+    "ogg": rb"OggS.{24}(?:\x01vorbis|OpusHead|\x7fFLAC|Speex)",
     "mp3": rb"\0*\xff[\xe2\xe3\xf2\xf3\xfa\xfb]",
 }
 _HEAD_BYTES = 4096

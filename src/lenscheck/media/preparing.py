@@ -31,10 +31,14 @@ def prepare(files: Sequence[ImageFile | SpooledFile], limits: ImageLimits) -> Pr
         return [ImageFile(file.name, file.data) for file in files]
 
     # Ordinary photos and screenshots need not wait for the decoder, which takes one case at a time.
-    if sum(file.size for file in files) <= MAX_BYTES_IN_MEMORY and all(map(is_ordinary, small := loaded())):
+    if sum(file.size for file in files) <= MAX_BYTES_IN_MEMORY and all(map(_is_quick, small := loaded())):
         return _prepare(small, limits)
     subject = f'image "{files[0].name}"' if len(files) == 1 else f"one of the case's {len(files)} images"
     return DECODER.run(subject, lambda: partial(_prepare, loaded(), limits))
+
+
+def _is_quick(file: ImageFile) -> bool:
+    return not audio_format_of(file.data) and is_ordinary(file)
 
 
 def _prepare_with_videos(files: Sequence[ImageFile | SpooledFile], limits: ImageLimits) -> Prepared:

@@ -31,6 +31,7 @@ class Gallery:
     """Thread-safe."""
 
     NO_ROOM = "The image is left out, to keep the report small."
+    TOO_LONG = f"The recording is over {MAX_PLAYED_BYTES // 10**6} MB, so it is left out."
 
     def __init__(self, max_bytes: int) -> None:
         self.full = False
@@ -66,9 +67,7 @@ class Gallery:
         try:
             if audio_format := audio_format_of(file.data):
                 if file.size > MAX_PLAYED_BYTES:
-                    return DrawnImage(
-                        sha256, note=f"The recording is over {MAX_PLAYED_BYTES // 10**6} MB, and is left out."
-                    )
+                    return DrawnImage(sha256, note=self.TOO_LONG)
                 return DrawnImage(sha256, (AudioDocument(file, audio_format, ImageLimits(audio=True)).recording,))
             return DrawnImage(
                 sha256, tuple(_compact(one) for one in prepare([file], READABLE).pictures if isinstance(one, Picture))
