@@ -55,7 +55,9 @@ def join(clips: list[Path], rate: int, path: Path) -> None:
             with av.open(clip) as source:
                 packets = [packet for packet in source.demux(video=0) if packet.size]
                 for packet in packets:
-                    packet.pts, packet.dts = (start + round(one * packet.time_base * 30) for one in (packet.pts, packet.dts))
+                    packet.pts, packet.dts = (
+                        start + round(one * packet.time_base * 30) for one in (packet.pts, packet.dts)
+                    )
                     packet.time_base, packet.duration, packet.stream = Fraction(1, rate), 1, stream
                     joined.mux(packet)
             start += len(packets)
@@ -85,8 +87,10 @@ if __name__ == "__main__":
         page, flash, video = folder / "page.mp4", folder / "flash.mp4", folder / "video.mp4"
         encode(browsing(), page)
         encode([slide("red", SIZE)] * 30, flash)
-        (folder / "cases.jsonl").write_text(json.dumps({"image": video.name, "instruction": "What?", "response": "A shop"}))
-        print("| Minutes | Frames a second | File, MB | Seconds | Processor seconds | Peak memory, MB | Red second seen |")
+        (folder / "cases.jsonl").write_text(
+            json.dumps({"image": video.name, "instruction": "What?", "response": "A shop"})
+        )
+        print("| Minutes | Frames a second | File, MB | Seconds | CPU seconds | Peak memory, MB | Red second seen |")
         for minutes, rate in (map(int, one.split(":")) for one in sys.argv[1:] or ["1:30", "10:30", "10:60"]):
             clips = [page] * (minutes * 60 * rate // 150)
             clips[len(clips) * 3 // 5 : len(clips) * 3 // 5] = [flash] * (rate // 30)

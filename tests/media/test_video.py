@@ -24,6 +24,7 @@ from tests.judges.runs import text_of
 from tests.media.pages import saved
 from tests.media.videos import COLOURS, colours_of, encoded, slide, slides
 from tests.standin.limits import recordings
+from tests.standin.server import Reply
 
 THREE = COLOURS[:3]
 NOVA = "us.amazon.nova-pro-v1:0"
@@ -61,6 +62,19 @@ def test_judge_gets_every_scene_in_order_with_its_time(bedrock, form, options):
     assert (times[0], times[-1], len(times)) == ("0:00.0", "0:04.9", len(call.images))
     assert result.preparation == (f"video of 0:05.0 shown as frames at {', '.join(times)}", "sound left out")
     assert all(words in text_of(call) for words in (SAMPLES, NO_SOUND, UNSEEN))
+
+
+def test_claim_that_cannot_be_judged_is_not_a_score(bedrock):
+    bedrock.script = lambda _: Reply.answer({"reason": "It is said aloud.", "judgeable": False, "rating": 0})
+    result = judged(encoded(slides(THREE), sound=True))
+    assert result.status == "error"
+    assert "from what it got of the video: It is said aloud." in result.reason
+
+
+def test_offline_judge_does_not_fail_a_figure_that_may_be_between_frames(monkeypatch):
+    monkeypatch.setattr("lenscheck.judges.ocr.judge.read_text", lambda _: "Total 12.00")
+    result = judged(encoded(slides(THREE)), model="ocr")
+    assert (result.status, 'cannot judge "84.20"' in result.reason) == ("skipped", True)
 
 
 def test_judge_of_an_image_is_told_nothing_of_video(bedrock):

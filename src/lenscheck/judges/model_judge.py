@@ -13,7 +13,7 @@ from lenscheck.judges.identity import JudgeIdentity
 from lenscheck.judges.judge import Answer, Answers, Assignment, Failure
 from lenscheck.judges.long_run import conversation_parts
 from lenscheck.judges.prompt import Prompt, padded
-from lenscheck.judges.reply import read_reply
+from lenscheck.judges.reply import NOT_SHOWN, UNREADABLE, read_reply
 from lenscheck.media import Shown
 from lenscheck.providers.provider import CacheMark, Part, Request
 from lenscheck.results.usage import Usage
@@ -78,7 +78,13 @@ class ModelJudge:
             expected_tokens=prompt.tokens_per_verdict * len(rubrics),
         )
         evidence = "\n".join(map(as_text, texts))
-        read = partial(read_reply, rubrics=rubrics, evidence=evidence, needs_reason=prompt.asks_for_reason)
+        read = partial(
+            read_reply,
+            rubrics=rubrics,
+            evidence=evidence,
+            needs_reason=prompt.asks_for_reason,
+            unjudgeable=NOT_SHOWN if assignment.media.gaps else UNREADABLE,
+        )
         started = time.perf_counter()
         outcomes, calls = self.caller.ask(request, assignment, read)
         latency_ms = round((time.perf_counter() - started) * 1000)

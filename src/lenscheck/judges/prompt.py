@@ -34,7 +34,7 @@ SAMPLES = """\
 The video frames are samples, labelled with their times in minutes and seconds. The agent had the whole video, and you \
 do not see what happens between them."""
 NO_SOUND = "You did not get the video's sound track, so you cannot check what is said or heard in it."
-SILENT = "There is no sound track."
+SILENT = "The video has no sound track."
 UNSEEN = """\
 Do not call a claim invented or wrong only because it falls in what you did not get. Such a claim is "cannot judge": \
 say so in your reason, leave it out of the issues, and rate the rest. If the rating rests on such claims, set \

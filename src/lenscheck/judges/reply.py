@@ -14,6 +14,11 @@ from lenscheck.rubrics import Rubric, usual_spelling
 from lenscheck.text.messages import quoted
 
 VERDICT_OPENING = re.compile(r'\{\s*"(verdicts|rubric|reason|issues|judgeable|rating)"')
+UNREADABLE = "the judge could not read the image: {} Send a clearer image."
+NOT_SHOWN = (
+    "the judge cannot judge this from what it got of the video: {} "
+    "Send a shorter clip, or use a model that takes video and sound."
+)
 
 
 class UnusableReplyError(Exception):
@@ -21,12 +26,17 @@ class UnusableReplyError(Exception):
 
 
 def read_reply(
-    completion: Completion, rubrics: Sequence[Rubric], evidence: str = "", *, needs_reason: bool = True
+    completion: Completion,
+    rubrics: Sequence[Rubric],
+    evidence: str = "",
+    *,
+    needs_reason: bool = True,
+    unjudgeable: str = UNREADABLE,
 ) -> list[Outcome]:
     """One outcome per rubric. `evidence` is the case's text: a verdict quoted from it is not the model's own."""
     reply = _find_json(completion, evidence)
     if "verdicts" not in reply and len(rubrics) == 1:
-        return [_outcome(reply, rubrics[0], needs_reason)]
+        return [_outcome(reply, rubrics[0], needs_reason, unjudgeable)]
     listed = _unwrapped(reply.get("verdicts"))
     verdicts = [verdict for verdict in listed if isinstance(verdict, dict)] if isinstance(listed, list) else []
     outcomes = []
@@ -35,7 +45,7 @@ def read_reply(
         matching = [verdict for verdict in verdicts if usual_spelling(str(verdict.get("rubric"))) == name]
         if len(matching) != 1:
             raise UnusableReplyError(f'it had {len(matching)} verdicts for "{rubric.name}"')
-        outcomes.append(_outcome(matching[0], rubric, needs_reason))
+        outcomes.append(_outcome(matching[0], rubric, needs_reason, unjudgeable))
     return outcomes
 
 
@@ -83,12 +93,12 @@ def _unwrapped(value: Any) -> Any:
         return value
 
 
-def _outcome(verdict: Mapping[str, Any], rubric: Rubric, needs_reason: bool) -> Outcome:
+def _outcome(verdict: Mapping[str, Any], rubric: Rubric, needs_reason: bool, unjudgeable: str) -> Outcome:
     reason = verdict.get("reason") if needs_reason else "No reason was asked for."
     if not isinstance(reason, str) or not reason.strip():
         raise UnusableReplyError("it gave no reason")
     if str(verdict.get("judgeable")).lower() in ("false", "no", "0"):
-        return Failure(f"the judge could not read the image: {reason.strip()} Send a clearer image.")
+        return Failure(unjudgeable.format(reason.strip()))
     rating = _unwrapped(verdict.get("rating"))
     if isinstance(rating, bool) or not isinstance(rating, int | float) or not rubric.scale.holds(rating):
         raise UnusableReplyError(f"its rating {quoted(rating, 20)} is not on the scale {rubric.scale}")

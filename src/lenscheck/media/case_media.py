@@ -8,7 +8,7 @@ from lenscheck.limits import MAX_IMAGE_BYTES_IN_CASE, MAX_IMAGE_BYTES_IN_CONVERS
 from lenscheck.media.containers import HEAD_BYTES, container_of
 from lenscheck.media.fetching import ImageFetcher
 from lenscheck.media.limits import MAX_VIDEO_BYTES, ImageLimits
-from lenscheck.media.pictures import Prepared, Write
+from lenscheck.media.pictures import Gap, Prepared, Write
 from lenscheck.media.preparing import prepare
 from lenscheck.media.sequence import PreparedSequence
 from lenscheck.media.spool import Spool, SpooledFile
@@ -80,6 +80,13 @@ class CaseMedia:
         if self._sequence is None:
             self._sequence = PreparedSequence(self._files, limits, self._spool)
         return self._sequence
+
+    @property
+    def gaps(self) -> set[Gap]:
+        """What the judge does not get of the case's videos."""
+        if self._sequence:
+            return self._sequence.gaps
+        return {gap for one in self._prepared.pictures for gap in one.gaps} if self._prepared else set()
 
     @property
     def notes(self) -> tuple[str, ...]:

@@ -7,7 +7,7 @@ from lenscheck.media.pictures import Readable
 
 HEAD_BYTES = 64
 _SIGNATURES = {
-    "MOV": rb"....(?:ftypqt  |moov|mdat|wide)",
+    "MOV": rb"....ftypqt  |[\0-\x1f]...(?:moov|mdat|wide)",
     # AVIF, HEIC and Canon's raw photos have the same first box, with brands of their own.
     "MP4": rb"....ftyp(?!hei[cxms]|hev[cxms]|mif1|msf1|crx |(?:....){0,8}avi[fs])",
     "WebM": rb"\x1a\x45\xdf\xa3.*webm",

@@ -1,6 +1,7 @@
 """Read an image from where a case says it is, if the case may name that place."""
 
 import base64
+import hashlib
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -45,6 +46,12 @@ class ImageFetcher:
     def fetch(self, source: str) -> ImageFile:
         body = BytesIO()
         return ImageFile(self.copy(source, body.write), body.getvalue())
+
+    def sha256_of(self, source: str) -> str:
+        """Hashes the file without holding it."""
+        digest = hashlib.sha256()
+        self.copy(source, digest.update)
+        return digest.hexdigest()
 
     def copy(self, source: str, write: Write) -> str:
         """Passes the file to `write` a piece at a time, and returns its name."""

@@ -58,7 +58,7 @@ class Gallery:
         if key in self._by_source:
             return self._by_source[key]
         if key not in self._hashes:
-            self._hashes[key] = fetcher.fetch(source).sha256
+            self._hashes[key] = fetcher.sha256_of(source)
         return self._by_content.get(self._hashes[key]) or DrawnImage(self._hashes[key], note=self.NO_ROOM)
 
     def _draw_file(self, file: ImageFile, sha256: str) -> DrawnImage:

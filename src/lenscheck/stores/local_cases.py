@@ -76,7 +76,7 @@ class LocalCases:
     def _image_hash(self, source: str) -> str:
         key = digest(source)  # a data URL is as large as its image
         if key not in self._image_hashes:
-            self._image_hashes[key] = self._fetcher.fetch(source).sha256
+            self._image_hashes[key] = self._fetcher.sha256_of(source)
         return self._image_hashes[key]
 
 

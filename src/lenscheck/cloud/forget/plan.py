@@ -4,7 +4,6 @@ from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
-from hashlib import sha256
 
 from lenscheck.cases import Case, is_case_file, parse_json, place_of
 from lenscheck.cloud.deployment import INBOX, Deployment
@@ -208,7 +207,7 @@ class _Planner:
             case = self._bucket.parse(self._bucket.read(source), "the stored case")
             if isinstance(case, Case) and case.parts:
                 fetcher = self._store.fetcher_for(case)
-                return case.hash_with([sha256(fetcher.fetch(one).data).hexdigest() for one in case.sources])
+                return case.hash_with([fetcher.sha256_of(one) for one in case.sources])
         return None
 
     def _choose_images(self) -> None:

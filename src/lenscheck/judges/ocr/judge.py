@@ -41,11 +41,11 @@ class OcrJudge:
             pictures = media.fit(self.image_limits).pictures
         for rubric in assignment.rubrics:
             started = time.perf_counter()
-            outcome = ESTIMATED if self._estimate else _outcome(case, pictures, rubric)
+            outcome = ESTIMATED if self._estimate else _outcome(case, pictures, rubric, sampled=bool(media.gaps))
             yield Answer(rubric, outcome, latency_ms=round((time.perf_counter() - started) * 1000))
 
 
-def _outcome(case: Case, pictures: Iterable[Shown], rubric: Rubric) -> Outcome:
+def _outcome(case: Case, pictures: Iterable[Shown], rubric: Rubric, *, sampled: bool) -> Outcome:
     if rubric.name != "faithfulness":
         return Skip("The ocr judge gives faithfulness only; use a Bedrock model for this rubric.")
     if case.text_only:
@@ -62,6 +62,8 @@ def _outcome(case: Case, pictures: Iterable[Shown], rubric: Rubric) -> Outcome:
     given = stated_in("\n".join([case.instruction, as_text(case.context), *told]))
     found = [claim for claim in claims if claim.is_among(printed)]
     missing = [claim for claim in claims if not claim.is_among(printed) and not claim.is_among(given)]
+    if missing and sampled:
+        return Skip(f"OCR cannot judge {_listed(missing)}, which may be between the video's frames or in its sound.")
     if missing:
         issues = tuple(claim.text[:LONGEST_QUOTE] for claim in missing[:MOST_QUOTED])
         return Verdict(f"OCR did not find {_listed(missing)} in the image.", issues, 0, _findings(missing, case))
