@@ -25,7 +25,7 @@ _MISTAKES = {
     rb"^version https://git-lfs": "is a Git LFS pointer; run `git lfs pull`",
     rb"^PK\x03\x04": "is a ZIP archive or an Office document; export it as PNG or PDF",
     rb"^ID3[\x02-\x04]": "is a damaged MP3, or sound in another format; save it as WAV, MP3, FLAC or OGG",
-    rb"(?s)^(?:\xff[\xf1\xf9]|FORM....AIF|#!AMR|caff|RF64|OggS|....ftyp(?:M4[AB]|iso|mp4|dash)|\x1aE\xdf\xa3)": (
+    rb"(?s)^(?:\xff[\xf1\xf9]|FORM....AIF|#!AMR|caff|RF64|OggS)": (
         "is a recording that cannot be read; save its sound as WAV, MP3, FLAC or OGG"
     ),
 }
