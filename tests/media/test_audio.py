@@ -42,6 +42,11 @@ def test_streamed_wav_is_as_long_as_its_bytes(stated):
     assert heard(data[:40] + stated + data[44:])[0].seconds == 3
 
 
+def test_streamed_flac_has_no_known_length():
+    data = encoded("flac")
+    assert heard(data[:22] + bytes(4) + data[26:])[0].seconds is None
+
+
 @pytest.mark.parametrize(
     ("files", "problem"),
     [

@@ -53,7 +53,7 @@ class AudioDocument:
                 "save it as MP3 at a lower bit rate, or split it"
             )
         seconds = _seconds(file, format_name)
-        if int(seconds) > MAX_AUDIO_SECONDS:
+        if int(seconds or 0) > MAX_AUDIO_SECONDS:
             raise CaseError(
                 f'recording "{file.name}" is over the limit of {MAX_AUDIO_SECONDS // 60} minutes; trim or split it'
             )
@@ -65,12 +65,12 @@ class AudioDocument:
         return []
 
 
-def _seconds(file: ImageFile, format_name: str) -> float:
+def _seconds(file: ImageFile, format_name: str) -> float | None:
     try:
         seconds = _wav_seconds(file.data) if format_name == "wav" else _compressed_seconds(file.data, format_name)
     except (TinyTagException, struct.error, ZeroDivisionError):
         seconds = 0
-    if seconds <= 0:
+    if seconds is not None and seconds <= 0:
         raise CaseError(
             f'recording "{file.name}" is an empty, truncated or damaged {format_name.upper()} file; '
             "save or upload it again"
@@ -94,7 +94,7 @@ def _wav_seconds(data: bytes) -> float:
     return 0
 
 
-def _compressed_seconds(data: bytes, format_name: str) -> float:
+def _compressed_seconds(data: bytes, format_name: str) -> float | None:
     """Zero if it is cut short: a model would hear the start, and say nothing of the rest."""
     data = data[_after_id3(data) :]
     found = TinyTag.get(f"sound.{format_name}", file_obj=BytesIO(data), tags=False)
@@ -103,6 +103,8 @@ def _compressed_seconds(data: bytes, format_name: str) -> float:
         is_whole = len(data) >= seconds * (found.bitrate or 0) * 1000 / 8 * _MP3_TOLERANCE
     else:
         is_whole = _has_last_flac_frame(data) if format_name == "flac" else _has_whole_last_page(data)
+    if is_whole and not seconds and found.samplerate and b"fLaC" in data[:64]:
+        return None  # FLAC that was streamed does not state its length
     return seconds if is_whole else 0
 
 
