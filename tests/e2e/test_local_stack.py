@@ -164,21 +164,25 @@ def test_drop_in_faithfulness_raises_the_alarm_and_reaches_a_subscriber(stack):
 def test_tenant_is_exported_judged_again_and_forgotten(stack, bedrock, tmp_path):
     (tmp_path / "red.png").write_bytes(png())
     Image.new("RGB", (320, 240), "blue").save(tmp_path / "AARDVARK.png")
+    Image.new("RGB", (320, 240), "green").save(drawn := tmp_path / "AARDVARK-drawn.png")
     cases = [
         case("tenants", "AARDVARK red.", id="1", tenant="a"),
         case("tenants", "BADGER red.", id="1", tenant="b"),
         case("tenants", "AARDVARK blue.", "AARDVARK.png", id="2", tenant="a"),
+        {"agent": "tenants", "tenant": "a", "instruction": "Green", "image": "red.png", "response_image": drawn.name},
     ]
     (tmp_path / "cases.jsonl").write_text("\n".join(map(json.dumps, cases)))
     stack.lenscheck("submit", tmp_path / "cases.jsonl")
-    others = [one for one in stack.wait_for_results(12, agent="tenants") if one.metadata["tenant"] == "b"]
+    others = [one for one in stack.wait_for_results(14, agent="tenants") if one.metadata["tenant"] == "b"]
     stack.wait_until_idle()
 
     stack.lenscheck("results", "--where", "tenant=a", "--export", tmp_path / "a")
     command = [LENSCHECK, "run", tmp_path / "a/cases.jsonl", "--model", MODEL, "--no-cache", "--json"]
     environment = os.environ | {"AWS_ENDPOINT_URL_BEDROCK_RUNTIME": bedrock.url}
     run = subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
-    assert [json.loads(line)["status"] for line in run.stdout.splitlines()] == ["scored"] * 8
+    assert [json.loads(line)["status"] for line in run.stdout.splitlines()] == ["scored"] * 10
+    edits = sorted(call.rubrics[0] for call in bedrock.calls if call.images == [png(), drawn.read_bytes()])
+    assert edits == ["image_quality"] * 2 + ["prompt_alignment"] * 2  # by the stack, and again from the export
 
     stack.lenscheck("forget", "--where", "tenant=a", "--yes")
     stack.wait_until_idle()

@@ -73,6 +73,14 @@ def test_short_recording_plays_and_a_large_one_is_left_out(show, tmp_path):
     expect(page.get_by_text("The recording is over 3 MB")).to_be_visible()
 
 
+def test_edit_shows_its_prompt_inputs_and_output_together(show, tmp_path):
+    [question] = write_cases(tmp_path, {})
+    case = Case(instruction="Merge these", image=question.images * 5, response_image=question.images)
+    page = show([judged(case)], [case])
+    assert page.locator("article .images button").all_text_contents() == ["Input"] * 3 + ["Output"]
+    assert page.locator("article dt").all_text_contents()[:2] == ["Instruction", "Reason"]
+
+
 def test_filters_narrow_the_figures_and_the_list(show):
     page = show(
         result(passed, case_id=f"{agent}-{rubric}-{passed}", agent=agent, rubric=rubric)

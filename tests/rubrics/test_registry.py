@@ -10,6 +10,8 @@ REGISTRY = RubricRegistry([Rubric(**TONE)])
 
 def test_versions_in_stored_keys_never_change_unnoticed():
     assert {name: built_in(name).version for name in BUILT_IN_NAMES} == {
+        "prompt_alignment": "9980fc8a4baf",
+        "image_quality": "46cdb6b3a6c7",
         "task_success": "4d8ceb125f40",
         "step_correctness": "e599c8ad71d1",
         "field_match": "b351ded21e43",
@@ -24,6 +26,8 @@ def test_only_rubrics_of_conduct_are_kept_from_the_reference():
     assert [name for name in BUILT_IN_NAMES if not built_in(name).use_reference] == [
         "instruction_following",
         "step_correctness",
+        "prompt_alignment",
+        "image_quality",
     ]
 
 

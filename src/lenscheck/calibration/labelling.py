@@ -77,8 +77,10 @@ def _guarded(text: str) -> str:
 def _write_sheet(sheet: Path, rows: list[tuple[Case, list[str], list[str]]]) -> None:
     labels = sorted({rubric for _, _, rubrics in rows for rubric in rubrics})
     texts = ("instruction", "context", "response", "reference")
+    # Beside "image" and "response", a "response_image" would be read as metadata.
+    image_columns = ["media", "response_image"] if any(case.output_positions for case, _, _ in rows) else ["image"]
     header = [
-        "image",
+        *image_columns,
         *texts,
         *(f"label.{name}" for name in labels),
         "id",
@@ -92,15 +94,17 @@ def _write_sheet(sheet: Path, rows: list[tuple[Case, list[str], list[str]]]) -> 
     for case, images, rubrics in rows:
         inline = {rubric.get("name"): rubric for rubric in case.rubrics or () if isinstance(rubric, dict)}
         asked = [inline.get(name, name) for name in rubrics]
+        first = min(case.output_positions, default=len(images))
+        cells = [one if len(one) > 1 else "".join(one) for one in (images[:first], images[first:])]
         lines.append(
             csv_line(
                 [
-                    images if len(images) > 1 else "".join(images),
+                    *cells[: len(image_columns)],
                     *(_guarded(as_text(getattr(case, name))) for name in texts),
                     *[""] * len(labels),
                     *map(_guarded, (case.id, case.agent, case.version or "")),
                     asked if inline else ", ".join(rubrics),
-                    "true" * case.text_only,
+                    "true" * (case.text_only and not images),
                     1,
                 ]
             )

@@ -55,10 +55,14 @@ class Snapshot:
         return value
 
     def of_case(self, case: Mapping[str, Any]) -> dict[str, Any]:
-        """Files under `image` are read now, because an agent often overwrites its screenshot."""
+        """The case's image files are read now, because an agent often overwrites its screenshot."""
         row = dict(case)
-        if image := row.get("image"):
-            row["image"] = list(map(_read_if_file, image if isinstance(image, list | tuple) else [image]))
+        names = ["image" if row.get("image") else "media", "response_image"]
+        if "response" in row and (row.get("image") or row.get("text_only")):
+            names = ["image"]  # in a question, the others are metadata
+        for name in names:
+            if image := row.get(name):
+                row[name] = list(map(_read_if_file, image if isinstance(image, list | tuple) else [image]))
         return dict(self.of(row))
 
 

@@ -17,17 +17,19 @@ from pydantic import (
 )
 
 from lenscheck import limits
-from lenscheck.cases.conversation.parts import Part, arranged, response_of, task_of
+from lenscheck.cases.conversation.parts import Part, arranged, drawn_parts, response_of, task_of
 from lenscheck.cases.conversation.reading import read_messages
 from lenscheck.cases.conversation.writing import as_messages
 from lenscheck.cases.embedded import has_printed_image, lift_media
-from lenscheck.cases.values import as_text, image_source, is_blank, is_image, plain, text_or_data_url
+from lenscheck.cases.values import as_text, image_source, is_blank, is_image, listed_images, plain, text_or_data_url
 from lenscheck.errors import CaseError
 from lenscheck.text.hashing import digest
 
 SHOWN_TEXTS = ("instruction", "context", "response")
 
-Kind = Literal["question", "chat", "run"]
+AWAITS_TASK = "awaits task"  # the validation context of a case whose task may yet draw its only image
+
+Kind = Literal["question", "chat", "run", "generated", "generated_in_chat"]
 Name = Annotated[str, Field(max_length=limits.MAX_NAME_CHARACTERS)]
 # True and false stay booleans, because on a scale of 1-5 a pass must not be read as 1.
 Label = Annotated[
@@ -36,16 +38,17 @@ Label = Annotated[
 
 
 def is_question(fields: Mapping[str, Any]) -> bool:
-    """Whether the fields are a whole case without `messages`. Format version 1 ignores messages, so these still do."""
-    image = fields.get("image")
-    has_image = any(not is_blank(one) for one in (image if isinstance(image, list | tuple) else [image]))
+    """Whether the fields are a whole case in format version 1, which ignores the fields that were added later."""
+    has_image = bool(listed_images(fields.get("image")))
     flag = fields.get("text_only")
     text_only = flag.lower() in ("true", "t", "yes", "y", "on", "1") if isinstance(flag, str) else flag == 1
     return "response" in fields and not is_blank(fields.get("instruction")) and (has_image or text_only)
 
 
 class Case(BaseModel, frozen=True, extra="forbid"):
-    """`image` is a path, a URL, bytes or a Pillow image, or a list of them.
+    """`image` is a path, a URL, bytes or a Pillow image, or a list of them. `media` is another name for it.
+
+    `response_image` is what the agent drew, in the same forms. `image` is then what it started from, if anything.
 
     `messages` and `system` are a conversation as the agent's SDK holds it. They can stand in for `image`,
     `instruction` and `response`.
@@ -63,6 +66,7 @@ class Case(BaseModel, frozen=True, extra="forbid"):
     rubrics: tuple[Any, ...] | None = Field(None, min_length=1, max_length=limits.MAX_RUBRICS_IN_CASE)
     labels: dict[str, Label] = {}
     metadata: dict[str, Any] = {}
+    response_image: Any = None
     source: str | None = Field(None, exclude=True, repr=False)
     messages: Any = Field(None, exclude=True, repr=False)
     system: Any = Field(None, exclude=True, repr=False)
@@ -75,6 +79,10 @@ class Case(BaseModel, frozen=True, extra="forbid"):
         if not isinstance(given, Mapping):
             return given
         kept = {name: value for name, value in given.items() if not is_blank(value)}
+        if "media" in kept:
+            if listed_images(kept.get("image")):
+                raise ValueError('"media" is another name for "image"; give only one of them')
+            kept["image"] = kept.pop("media")
         if "response" in given:
             kept.setdefault("response", given["response"] if isinstance(given["response"], str) else None)
         return kept
@@ -116,18 +124,20 @@ class Case(BaseModel, frozen=True, extra="forbid"):
         return listed or None
 
     @model_validator(mode="after")
-    def _check_images_and_set_id(self) -> Self:
-        images = self._given_images()
-        if len(images) > limits.MAX_IMAGES_IN_CASE:
-            raise ValueError(f"it has {len(images)} images, over the limit of {limits.MAX_IMAGES_IN_CASE}; split it")
-        if not all(map(is_image, images)):
-            raise ValueError('"image" must be a path or a URL, or a list of them')
+    def _check_images_and_set_id(self, info: ValidationInfo) -> Self:
+        images, drawn = self._given_images(), listed_images(self.response_image)
+        if (count := len(images) + len(drawn)) > limits.MAX_IMAGES_IN_CASE:
+            raise ValueError(f"it has {count} images, over the limit of {limits.MAX_IMAGES_IN_CASE}; split it")
+        for name, listed in (("image", images), ("response_image", drawn)):
+            if not all(map(is_image, listed)):
+                raise ValueError(f'"{name}" must be a path or a URL, or a list of them')
         given = {name: getattr(self, name) for name in self.model_fields_set}
         if self.messages is not None and not self.parts and not is_question(given):
             object.__setattr__(self, "parts", self._read_conversation())
         elif not self.parts and not self.instruction:
             raise ValueError('"instruction" is missing; add it')
-        if not images and not self.text_only and self.kind != "run" and not self.sources:
+        is_prompt = self.response is None if info.context == AWAITS_TASK else not self.parts and "response" not in given
+        if not (count or is_prompt or self.text_only or self.kind == "run" or self.sources):
             missing = '"messages" has no image; add one' if self.parts else '"image" is missing; add it'
             raise ValueError(f'{missing}, or set "text_only": true to judge without one')
         if not self.id:
@@ -135,13 +145,14 @@ class Case(BaseModel, frozen=True, extra="forbid"):
         return self
 
     def _read_conversation(self) -> tuple[Part, ...]:
-        """An image or an instruction beside the messages comes before them."""
+        """An image or an instruction beside the messages comes before them, and a `response_image` after."""
         read = read_messages(self.messages, self.system)
         start = next((index for index, part in enumerate(read) if part.role != "system"), len(read))
         read[start:start] = [
-            *(Part("user", "media", one) for one in self.images),
+            *(Part("user", "media", image_source(one)) for one in self._given_images()),
             Part("user", "text", self.instruction),
         ]
+        read += [Part("assistant", "media", image_source(one)) for one in listed_images(self.response_image)]
         parts = arranged(read)
         if not parts:
             raise ValueError('"messages" is empty; add the conversation')
@@ -150,29 +161,42 @@ class Case(BaseModel, frozen=True, extra="forbid"):
         return parts
 
     def _given_images(self) -> list[Any]:
-        images = self.image if isinstance(self.image, list | tuple) else [self.image]
-        return [] if self.text_only else [image for image in images if not is_blank(image)]
+        return [] if self.text_only else listed_images(self.image)
 
     @property
     def images(self) -> tuple[str, ...]:
-        """Each image as a path or a URL. For a conversation, each of its media in order."""
+        """Each image as a path or a URL, and those that the agent drew last. For a conversation, its media in order."""
         if self.parts:
             return tuple(part.content for part in self.parts if part.kind == "media")
-        return tuple(map(image_source, self._given_images()))
+        return tuple(map(image_source, [*self._given_images(), *listed_images(self.response_image)]))
+
+    @property
+    def output_positions(self) -> tuple[int, ...]:
+        """Which of `images` the agent gave as its answer, counted from 0."""
+        if self.parts:
+            drawn = set(map(id, drawn_parts(self.parts)))
+            media = (part for part in self.parts if part.kind == "media")
+            return tuple(position for position, part in enumerate(media) if id(part) in drawn)
+        first = len(self._given_images())
+        return tuple(range(first, first + len(listed_images(self.response_image))))
 
     def with_images(self, change: Callable[[str], str]) -> Self:
         """The same case, with another source for each of its images."""
         if self.parts:
             parts = [replace(one, content=change(one.content)) if one.kind == "media" else one for one in self.parts]
             return self.model_copy(update={"parts": tuple(parts)})
-        sources = list(map(change, self.images))
-        return self.model_copy(update={"image": sources[0] if len(sources) == 1 else sources})
+        sources, first = list(map(change, self.images)), len(self._given_images())
+        fields = {"image": sources[:first]} | ({"response_image": sources[first:]} if sources[first:] else {})
+        return self.model_copy(update={name: one[0] if len(one) == 1 else one for name, one in fields.items()})
 
     @property
     def kind(self) -> Kind:
-        if any(part.kind == "result" for part in self.parts):
-            return "run"
-        return "chat" if self.parts else "question"
+        if self.output_positions:
+            return "generated_in_chat" if self.parts else "generated"
+        if self.parts:
+            return "run" if any(part.kind == "result" for part in self.parts) else "chat"
+        # A prompt with no image can only be answered with one.
+        return "question" if self.text_only or self._given_images() or self.sources else "generated"
 
     @property
     def sources(self) -> tuple[str, ...]:
@@ -184,6 +208,8 @@ class Case(BaseModel, frozen=True, extra="forbid"):
 
         A conversation gets its `instruction` and `response` from its messages.
         """
+        if self.output_positions and not self.parts:
+            return self._generated_as_shown()
         sources, parts = list(self.images), self.parts
         known = len(sources)
         texts = {"instruction": task_of(parts) if parts else self.instruction, "context": self.context}
@@ -192,6 +218,16 @@ class Case(BaseModel, frozen=True, extra="forbid"):
         if parts:
             parts += tuple(Part("user", "media", source, step=parts[-1].step) for source in sources[known:])
         return self.model_copy(update={**texts, "image": sources, "text_only": not sources, "parts": parts})
+
+    def _generated_as_shown(self) -> Self:
+        """A picture inside the instruction or the context is an input, and one inside the response an output."""
+        sources = list(map(image_source, self._given_images()))
+        texts = {name: lift_media(getattr(self, name), sources) for name in ("instruction", "context")}
+        first = len(sources)
+        sources += map(image_source, listed_images(self.response_image))
+        texts["response"] = lift_media(self.response, sources)
+        images = {"image": sources[:first], "response_image": sources[first:]}
+        return self.model_copy(update={**texts, **images, "text_only": False})
 
     def check_media_can_be_shown(self) -> None:
         for name in (*SHOWN_TEXTS, "reference"):
@@ -212,6 +248,8 @@ class Case(BaseModel, frozen=True, extra="forbid"):
         texts = [as_text(text) for text in (self.instruction, self.context, self.response, self.reference)]
         if self.parts:  # they include the instruction
             texts[0] = digest([(part.role, part.kind, part.tool, part.failed, part.text) for part in self.parts])
+        elif outputs := self.output_positions:
+            texts.append(f"outputs: {list(outputs)}")
         return digest(self.id, self.agent, self.version, texts)
 
     def hash_with(self, image_sha256s: list[str]) -> str:
@@ -225,9 +263,15 @@ class Case(BaseModel, frozen=True, extra="forbid"):
 
     def to_row(self) -> dict[str, Any]:
         """The case in the form that a file or a message holds."""
-        row = self.model_dump(exclude_defaults=True, exclude={"image"})
+        row = self.model_dump(exclude_defaults=True, exclude={"image", "response_image"})
         if self.parts:
             row.pop("instruction", None)
             unanswered = {} if self.parts[-1].step else {"response": self.response}
             return {**row, "id": self.id, "messages": as_messages(self.parts), **unanswered}
-        return {**row, "id": self.id, "image": list(self.images), "response": self.response}
+        images = list(self.images)
+        if not (outputs := self.output_positions):
+            return {**row, "id": self.id, "image": images, "response": self.response}
+        # Beside a response, "image" or "text_only" would make the row a question, whose response_image is metadata.
+        row.pop("text_only", None)
+        inputs = {"media" if "response" in row else "image": images[: outputs[0]]} if outputs[0] else {}
+        return {**row, "id": self.id, **inputs, "response_image": images[outputs[0] :]}

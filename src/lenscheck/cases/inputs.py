@@ -25,7 +25,7 @@ class InputRow(NamedTuple):
             names = (field_name(str(key)) for key in fields)
             if not any(STRANDS_NAMES.get(name, name) == "response" for name in names):
                 fields = {**fields, "response": None}
-        return case_or_bad_row(fields, self.folder, self.source)
+        return case_or_bad_row(fields, self.folder, self.source, awaits_task=not needs_response)
 
 
 def input_rows(cases: Cases, columns: Mapping[str, str] | None = None) -> Iterator[InputRow]:
@@ -43,8 +43,16 @@ def input_rows(cases: Cases, columns: Mapping[str, str] | None = None) -> Iterat
         fields: Any = case
         if isinstance(case, Case):
             fields = {name: getattr(case, name) for name in ("id", *case.model_fields_set - {"source", "parts"})}
-        own = {"image": fields["image"]} if isinstance(fields, Mapping) and fields.get("image") is not None else {}
+        own = {} if (image := _own_image(fields)) is None else {"image": image}
         if isinstance(case, Case) and case.parts:
             fields = case.to_row()  # its parts know the folder that relative paths start at, and its messages do not
             own |= {"messages": case.messages, "system": case.system, "instruction": case.instruction}
+        elif isinstance(case, Case) and case.output_positions:  # named as in `to_row`, so that it is no question
+            fields |= {"image": None, "text_only": False, "media": None if case.text_only else case.image}
         yield InputRow(fields, ".", f"case {number}", own)
+
+
+def _own_image(fields: Any) -> Any:
+    if not isinstance(fields, Mapping):
+        return None
+    return fields.get("media") if fields.get("image") is None and not fields.get("text_only") else fields.get("image")

@@ -3,20 +3,22 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from pydantic import ValidationError
 
-from lenscheck.cases.case import Case, is_question
+from lenscheck.cases.case import AWAITS_TASK, Case, is_question
 from lenscheck.cases.labels import labels_by_key
 from lenscheck.cases.sources import clean_source, resolve_source
 from lenscheck.cases.unseen import warn_of_unseen
-from lenscheck.cases.values import is_blank, plain
+from lenscheck.cases.values import is_blank, listed_images, plain
 from lenscheck.errors import CaseError
 from lenscheck.text.messages import explain, nearest, quoted
 
-FIELDS = tuple(name for name in Case.model_fields if name not in ("source", "parts"))
+FIELDS = (*(name for name in Case.model_fields if name not in ("source", "parts")), "media")
 CONVERSATION_FIELDS = ("messages", "system")
+LATER_IMAGE_FIELDS = ("response_image", "media")  # in format version 1 they are metadata
 STRANDS_NAMES = {
     "name": "id",
     "input.media": "image",
@@ -27,12 +29,13 @@ STRANDS_NAMES = {
 }
 # Not accepted, because a guess could judge the wrong text. They are pointed out when the real field is missing.
 LOOKALIKES = {
-    "image": ("images", "img", "image_path", "image_url", "file", "path", "media"),
+    "image": ("images", "img", "image_path", "image_url", "file", "path"),
     "instruction": ("prompt", "question", "query", "input"),
     "response": ("answer", "output", "prediction", "completion"),
+    "response_image": ("output_image", "generated_image", "edited_image", "result_image"),
 }
 # Spelt much like a field, but usually not a misspelling of it.
-ORDINARY_COLUMNS = ("label", "content", "idx", "ids")
+ORDINARY_COLUMNS = ("label", "content", "idx", "ids", "response_time")
 UNREADABLE = "_unreadable"  # how `submit` passes on a row that it could not read
 
 
@@ -54,34 +57,39 @@ def field_name(written: str) -> str:
     return re.sub(r"[\s-]+", "_", written.strip().casefold())
 
 
-def case_from(row: Any, folder: str, source: str | None = None) -> Case:
+def is_question_row(row: Mapping[Any, Any]) -> bool:
+    return is_question(_split_fields(row, as_metadata=(*CONVERSATION_FIELDS, *LATER_IMAGE_FIELDS))[0])
+
+
+def case_from(row: Any, folder: str, source: str | None = None, *, awaits_task: bool = False) -> Case:
     """`folder` is a directory or an s3:// prefix, against which relative image paths are read."""
     if not isinstance(row, Mapping):
         shown = quoted(row, 40) if isinstance(row, str) else "a list" if isinstance(row, list) else "a bare value"
         raise CaseError(f'{shown} is not a case; write {{"image": ..., "instruction": ..., "response": ...}}')
-    fields, unknown = _split_fields(row, as_metadata=CONVERSATION_FIELDS)
-    if not is_question(fields) and any(field_name(key) == "messages" for key in unknown):
-        fields, unknown = _split_fields(row)
+    fields, unknown = _fields_of(row)
     _refuse_misspelling(fields, unknown)
-    if "response" not in fields and "messages" not in fields:
-        raise CaseError('"response" is missing; add what the agent answered')
+    if not fields.keys() & {"response", "messages", "response_image"}:
+        remedy = "add what the agent answered" + ("" if "image" in fields else ', or what it drew as "response_image"')
+        raise CaseError(f'"response" is missing; {remedy}')
     given = {name: value for name, value in fields.items() if name == "response" or not is_blank(value)}
-    if "messages" in fields and is_blank(given.get("response", 0)):
-        given["response"] = None  # an empty cell: the last assistant message is the response
+    if fields.keys() & {"messages", "response_image"} and is_blank(given.get("response", 0)):
+        given["response"] = None  # an empty cell: the response is the last assistant message, or the image
     if unknown and isinstance(given.setdefault("metadata", {}), Mapping):
         given["metadata"] = {**unknown, **given["metadata"]}
     keyed = labels_by_key(unknown)
     if isinstance(labels := given.get("labels", {}), Mapping):
         given["labels"] = dict(keyed.values()) | {name: label for name, label in labels.items() if not is_blank(label)}
-    images = given.get("image", [])
-    images = images if isinstance(images, list | tuple) else [images]
-    warn_of_unseen({field_name(key) for key in unknown}, images, source)
+    images, drawn = listed_images(given.get("image")), listed_images(given.get("response_image"))
+    warn_of_unseen({field_name(key) for key in unknown}, images + drawn, source)
     given["image"] = list(map(clean_source, images))
+    if drawn:
+        given["response_image"] = list(map(clean_source, drawn))
+    build = partial(Case.model_validate, context=AWAITS_TASK if awaits_task else None)
     try:
-        case = Case(**given, source=source)
+        case = build(given | {"source": source})
         if "id" not in given and any(isinstance(value, OutsideId) for value in unknown.values()):
             hashed = {key: value for key, value in given["metadata"].items() if not isinstance(value, OutsideId)}
-            case = case.model_copy(update={"id": Case(**given | {"metadata": hashed}).id})
+            case = case.model_copy(update={"id": build(given | {"metadata": hashed}).id})
     except ValidationError as error:
         raise CaseError(explain(error, FIELDS)) from None
     # Resolved after the id is made, so that moving a folder does not change its cases' ids.
@@ -99,7 +107,7 @@ def place_of(source: str) -> str:
     return f"{file} {'item' if file.lower().endswith('.json') else 'line'} {number}"
 
 
-def case_or_bad_row(row: Any, folder: str, source: str) -> Case | BadRow:
+def case_or_bad_row(row: Any, folder: str, source: str, *, awaits_task: bool = False) -> Case | BadRow:
     """`row` is a CaseError if it could not be parsed."""
     place = place_of(source)
     try:
@@ -107,7 +115,7 @@ def case_or_bad_row(row: Any, folder: str, source: str) -> Case | BadRow:
             raise row
         if isinstance(row, Mapping) and UNREADABLE in row:
             raise CaseError(row[UNREADABLE] if isinstance(row[UNREADABLE], str) else "it could not be read")
-        return case_from(row, folder, source)
+        return case_from(row, folder, source, awaits_task=awaits_task)
     except CaseError as error:
         written = {field_name(str(key)): value for key, value in row.items()} if isinstance(row, Mapping) else {}
         return BadRow(
@@ -122,6 +130,25 @@ def _short_name(value: Any) -> str:
     if isinstance(value, int | float) and abs(value) < 10**200 and value == int(value):
         value = str(int(value))
     return plain(value.strip()[:200]) if isinstance(value, str) else ""
+
+
+def _fields_of(row: Mapping[Any, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The row's fields, and its other keys. A whole case in format version 1 keeps its meaning."""
+    fields, unknown = _split_fields(row, as_metadata=(*CONVERSATION_FIELDS, *LATER_IMAGE_FIELDS))
+    if is_question(fields):
+        return fields, unknown
+    as_metadata: tuple[str, ...] = ("media",) if listed_images(fields.get("image")) else ()
+    if not any(field_name(key) == "messages" for key in unknown):
+        as_metadata += CONVERSATION_FIELDS
+    fields, unknown = _split_fields(row, as_metadata)
+    if "media" in fields:
+        fields["image"] = fields.pop("media")
+        if is_question(fields) and not listed_images(fields.get("response_image")):  # as it would be with "image"
+            fields, unknown = _split_fields(row, CONVERSATION_FIELDS)
+            fields["image"] = fields.pop("media")
+    if not listed_images(fields.get("response_image")):
+        fields.pop("response_image", None)
+    return fields, unknown
 
 
 def _split_fields(row: Mapping[Any, Any], as_metadata: tuple[str, ...] = ()) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -158,11 +185,15 @@ def _differ(one: Any, other: Any) -> bool:
 
 
 def _refuse_misspelling(fields: Mapping[str, Any], unknown: Mapping[str, Any]) -> None:
-    needless = {"image"} if fields.get("text_only") else set()
+    needless = {"media", "image"} if fields.get("text_only") else {"media"}
+    if "response" in fields:
+        needless.add("response_image")
+    if "response_image" in fields:
+        needless.add("response")
     if "messages" in fields:
         needless |= LOOKALIKES.keys()
     else:
-        needless |= {*CONVERSATION_FIELDS} if "response" in fields else {"system"}
+        needless |= {*CONVERSATION_FIELDS} if fields.keys() & {"response", "response_image"} else {"system"}
     absent = [name for name in FIELDS if name not in fields and name not in needless]
     spellings = {name: name for name in absent} | {old: new for old, new in STRANDS_NAMES.items() if new in absent}
     for key in unknown:

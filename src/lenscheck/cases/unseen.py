@@ -14,7 +14,12 @@ _MEANT_FOR = {
     "instruction": "prompt question query task",
     "response": "output prediction completion",
     "reference": "answer answers ground_truth expected expected_answer gold reference_answer",
-    "image": "images screenshot screenshots video audio",
+    "image": "images screenshot screenshots video audio media",
+    "response_image": "response_image",
+}
+_REMEDIES = {
+    "messages": 'to judge the conversation, remove "image" and "instruction"',
+    "response_image": 'to judge that image, remove "response", or remove "text_only" and rename "image" to "media"',
 }
 SEEN_IN = {name: field for field, names in _MEANT_FOR.items() for name in names.split()}
 IMAGE_TEXTS = ("label", "caption", "description", "alt", "text", "title", "name")
@@ -24,9 +29,7 @@ def warn_of_unseen(unknown: set[str], images: Iterable[Any], source: str | None)
     file = (source or "").rpartition("#")[0]
     for name in sorted(unknown & SEEN_IN.keys()):
         remedy = f'put it in "{SEEN_IN[name]}" to show it, or in "metadata" to stop this warning'
-        if name == "messages":
-            remedy = 'to judge the conversation, remove "image" and "instruction"'
-        _warn_once(file, f'the judge does not see "{name}", which is kept as metadata; {remedy}')
+        _warn_once(file, f'the judge does not see "{name}", which is kept as metadata; {_REMEDIES.get(name, remedy)}')
     for image in images:
         for name in IMAGE_TEXTS if isinstance(image, Mapping) else ():
             if image.get(name):

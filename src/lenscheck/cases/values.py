@@ -30,6 +30,11 @@ def is_blank(value: Any) -> bool:
     return value is None or (isinstance(value, float) and math.isnan(value))
 
 
+def listed_images(images: Any) -> list[Any]:
+    """One image or several, without the blank ones."""
+    return [one for one in (images if isinstance(images, list | tuple) else [images]) if not is_blank(one)]
+
+
 def plain(value: Any, other: Callable[[Any], str] = str, depth: int = 0) -> Any:
     """Converts a value to one that strict JSON can hold. `other` converts what JSON has no type for."""
     if depth > limits.MAX_NESTING:

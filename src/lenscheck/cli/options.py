@@ -15,12 +15,12 @@ DEFAULT_STACK = "Lenscheck"
 
 
 def _as_stored(rubric: str | None) -> str | None:
-    """Normalizes the spelling of a built-in rubric's name, as is done for a case."""
+    """Normalizes the spelling of a reserved name. Any other may be a user's own, as "Image Quality" is."""
     if rubric is None:
         return None
-    from lenscheck.rubrics import BUILT_IN_NAMES, usual_spelling
+    from lenscheck.rubrics import DEFAULT_NAMES, usual_spelling
 
-    return usual_spelling(rubric) if usual_spelling(rubric) in BUILT_IN_NAMES else rubric
+    return usual_spelling(rubric) if usual_spelling(rubric) in DEFAULT_NAMES else rubric
 
 
 Config = Annotated[Path | None, typer.Option(metavar="FILE", help="Settings to read instead of ./lenscheck.toml.")]

@@ -2,6 +2,7 @@
 
 import asyncio
 import inspect
+import io
 import traceback
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -14,13 +15,15 @@ from pydantic import ValidationError
 from rich.console import Console
 
 from lenscheck.cases import BadRow, Case
-from lenscheck.cases.conversation.parts import before_last_turn
+from lenscheck.cases.conversation.parts import Part, arranged, before_last_turn
 from lenscheck.cases.conversation.reading import listed_messages
 from lenscheck.cases.inputs import Cases, input_rows
+from lenscheck.cases.values import image_source
 from lenscheck.engine.runner import DEFAULT_WORKERS, Runner, check_workers, without_repeats
-from lenscheck.errors import SetupError
+from lenscheck.errors import CaseError, SetupError
 from lenscheck.experiments.report import Report
 from lenscheck.judges.judge import Failure
+from lenscheck.media.formats import is_image_file
 from lenscheck.reports.terminal import progress_bar
 from lenscheck.results import Result
 from lenscheck.rubrics import RubricChoice
@@ -61,6 +64,7 @@ class Experiment:
     def run(self, task: Task | None = None) -> Report:
         """`task`, sync or async, takes a case and returns the response. Without one, the cases' own are judged.
 
+        A Pillow image, an image file's bytes, or a list of those becomes the case's `response_image`.
         A task that raises gives error results for its case. Unusable credentials or models raise LenscheckError.
         """
         return _run_in_new_loop(self.run_async(task))
@@ -152,7 +156,7 @@ class _TaskRunner:
 
 def _for_task(case: Case, own: Mapping[str, Any]) -> Case:
     """A copy that the task may alter, as an agent does when it adds to its messages."""
-    shown = case.model_copy(update={"messages": None}).model_copy(deep=True)
+    shown = case.model_copy(update={"messages": None, "response_image": None}).model_copy(deep=True)
     messages = _copied(listed_messages(own.get("messages", case.messages))) if case.parts else None
     return shown.model_copy(update={**own, "messages": messages})
 
@@ -181,16 +185,34 @@ def _with_response(case: Case, response: Any) -> Case | Failure:
     """The case keeps its id, so that runs pair up whatever was answered."""
     if isinstance(response, Failure):
         return response
+    drawn = _images_in(response)
     has_no_text = all(getattr(type(response), way) is getattr(object, way) for way in ("__str__", "__repr__"))
-    if isinstance(response, Iterator | AsyncIterator) or has_no_text:
+    if not drawn and (isinstance(response, Iterator | AsyncIterator) or has_no_text):
         return Failure(f"the task returned a {type(response).__name__} object; return the whole response as text")
-    if case.parts:  # the answer replaces the one that was recorded, even if it is empty
-        case = case.model_copy(update={"parts": before_last_turn(case.parts)})
-        response = "" if response is None else response
     try:
-        return Case(**{**dict(case), "response": response})
+        sources = list(map(image_source, drawn))
+        answer = {"response": None if drawn else response, "response_image": sources or None}
+        if case.parts:  # the answer replaces the one that was recorded, even if it is empty
+            parts = before_last_turn(case.parts)
+            answer["parts"] = (
+                arranged([*parts, *(Part("assistant", "media", one) for one in sources)]) if drawn else parts
+            )
+            answer["response"] = "" if response is None else answer["response"]
+        return Case(**{**dict(case), **answer})
     except ValidationError as error:
         return Failure(f"what the task returned cannot be judged: {explain(error, Case.model_fields)}")
+    except (CaseError, ValueError) as error:
+        return Failure(f"what the task returned cannot be judged: {error}")
+
+
+def _images_in(response: Any) -> list[Any]:
+    """The images that a task returned, if it returned nothing else."""
+    listed = response if isinstance(response, list | tuple) else [response]
+    images = [one.getvalue() if isinstance(one, io.BytesIO) else one for one in listed]
+    are_images = (
+        is_image_file(one) if isinstance(one, bytes | bytearray) else hasattr(one, "getbands") for one in images
+    )
+    return images if all(are_images) else []
 
 
 def _run_in_new_loop(coroutine: Coroutine[Any, Any, T]) -> T:

@@ -7,7 +7,7 @@ from itertools import count, groupby
 from lenscheck.cases import Case, as_text
 from lenscheck.cases.conversation.parts import Part as Said
 from lenscheck.cases.conversation.parts import answer_parts, response_of
-from lenscheck.judges.prompt import about_gaps, fenced, hearing_note
+from lenscheck.judges.prompt import about_gaps, fenced, hearing_note, inputs_and_outputs
 from lenscheck.limits import MAX_TEXT_CHARACTERS
 from lenscheck.media import ImageLimits, Shown
 from lenscheck.media.encoding import fit_bytes
@@ -84,6 +84,10 @@ class Transcript:
 
     def ending(self) -> list[str]:
         context = [fenced("context", text)] if (text := as_text(self._case.context)) else []
+        if self._case.output_positions:
+            context.append(inputs_and_outputs(self._case))
+            if not self._case.response_text:
+                return [*about_gaps(self.images.gaps), *context]
         step = f", in step {self._answer[0].step}" if self._answer else ""
         return [
             *about_gaps(self.images.gaps),

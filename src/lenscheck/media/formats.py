@@ -50,6 +50,11 @@ def format_of(file: ImageFile) -> str:
     raise CaseError(f'image "{file.name}" is not in a format that can be read; save it as {", ".join(_SIGNATURES)}')
 
 
+def is_image_file(data: bytes | bytearray) -> bool:
+    """False for a PDF, a recording and text."""
+    return any(re.match(start, data[:_HEAD_BYTES], re.DOTALL) for name, start in _SIGNATURES.items() if name != "PDF")
+
+
 def _is_pdf_after_junk(data: bytes) -> bool:
     """Such as a server's warnings. An archive, or a file that holds several PDFs, is not one."""
     start = data.find(b"%PDF-")

@@ -118,17 +118,19 @@ class Listing:
         texts = {name: as_text(getattr(case, name)) for name in ("instruction", "context", "reference")}
         texts["system"] = system_prompt_of(case.parts)
         texts = {name: clipped(text, LONGEST_SIDE_TEXT) for name, text in texts.items() if text}
-        texts["response"] = case.response_text
+        if case.response_text or not case.output_positions:
+            texts["response"] = case.response_text
         steps = steps_of(case.parts, bad_steps) if case.parts else []
         length = sum(map(len, texts.values())) + (len(json.dumps(steps, ensure_ascii=False)) if steps else 0)
         if length > self._characters_left:
             return {"note": _NO_ROOM_FOR_TEXT, "pictures": []}
         self._characters_left -= length
         images = self._numbered(evidence)
+        drawn = {"outputs": case.output_positions, "images": images} if case.output_positions else {}
         if steps:
-            return {**texts, "note": evidence.note, "steps": steps, "images": images}
+            return {**texts, **drawn, "note": evidence.note, "steps": steps, "images": images}
         note = evidence.note or ("This case is text only." if case.text_only else "")
-        return {**texts, "note": note, "pictures": [picture for image in images for picture in image]}
+        return {**texts, **drawn, "note": note, "pictures": [picture for image in images for picture in image]}
 
     def _row(self, result: Result, case: int) -> dict[str, Any]:
         response = self._cases[case].get("response")
@@ -152,7 +154,7 @@ _SHOWN_FIELDS = {"case_id", "agent", "version", "rubric", "rating", "reason", "m
 
 
 def _lacks_images(case: dict[str, Any]) -> bool:
-    return not all(case.get("images", ()))
+    return "steps" in case and not all(case["images"])
 
 
 def _case_key(result: Result) -> object:

@@ -18,8 +18,19 @@ from lenscheck.text.messages import explain, nearest, quoted, suggestion
 
 DEFAULT_NAMES = ("overall_quality", "correctness", "faithfulness", "instruction_following")
 # For the kinds of case that have rubrics of their own, when the user has chosen none.
-DEFAULT_NAMES_BY_KIND = {"run": ("task_success", "step_correctness", "faithfulness")}
-BUILT_IN_NAMES = (*DEFAULT_NAMES, "task_success", "step_correctness", "field_match")
+DEFAULT_NAMES_BY_KIND = {
+    "run": ("task_success", "step_correctness", "faithfulness"),
+    "generated": ("prompt_alignment", "image_quality"),
+    "generated_in_chat": ("prompt_alignment", "image_quality"),
+}
+BUILT_IN_NAMES = (
+    *DEFAULT_NAMES,
+    "task_success",
+    "step_correctness",
+    "prompt_alignment",
+    "image_quality",
+    "field_match",
+)
 
 RubricChoice = str | Mapping[str, Any] | Rubric
 

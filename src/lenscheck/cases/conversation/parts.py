@@ -10,6 +10,8 @@ from lenscheck.cases.values import as_text
 
 Role = Literal["system", "user", "assistant", "tool"]
 
+DRAWING_TOOL = "image_generation"  # OpenAI's models draw through it
+
 
 @dataclass(frozen=True)
 class Part:
@@ -79,8 +81,26 @@ def answer_parts(parts: Sequence[Part]) -> list[Part]:
     return calls or [part for part in last if part.role == "assistant" and part.kind == "text"]
 
 
+def drawn_parts(parts: Sequence[Part]) -> list[Part]:
+    """The images that the agent gave as its answer. A screenshot from a tool, or a file in a call, is not one."""
+    step = parts[-1].step
+    last = [part for part in parts if part.step == step]
+    if any(part.role == "user" and part.kind == "text" for part in last):
+        return []
+    if not any(part.kind == "call" for part in last):
+        if own := [part for part in last if part.role == "assistant" and part.kind == "media"]:
+            return own
+        last = [part for part in parts if part.step == step - 1]  # a closing remark may follow the drawing tool
+    if {part.tool for part in last if part.kind == "result"} != {DRAWING_TOOL}:
+        return []
+    shown = [part for part in last if part.role == "user"]
+    return shown if all(part.kind == "media" for part in shown) else []
+
+
 def before_last_turn(parts: tuple[Part, ...]) -> tuple[Part, ...]:
     """The conversation without the assistant's turn that ends it, if one does."""
+    if drawn := drawn_parts(parts):
+        return tuple(part for part in parts if part.step < drawn[0].step)
     end = max((number for number, part in enumerate(parts, 1) if part.role != "assistant"), default=len(parts))
     return parts[:end]
 

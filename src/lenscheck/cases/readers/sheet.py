@@ -11,7 +11,7 @@ from lenscheck.cases.columns import Columns
 from lenscheck.cases.labels import LABEL_KEY, read_label
 from lenscheck.cases.parse import LONG_STRING, TOO_MUCH_TEXT, oversized_row, parse_json
 from lenscheck.cases.readers.reader import Rows
-from lenscheck.cases.rows import STRANDS_NAMES, OutsideId, field_name
+from lenscheck.cases.rows import LATER_IMAGE_FIELDS, STRANDS_NAMES, OutsideId, field_name, is_question_row
 from lenscheck.errors import CaseError
 from lenscheck.limits import MAX_COLUMNS, MAX_ROW_CHARACTERS
 from lenscheck.text.messages import quoted
@@ -99,6 +99,9 @@ def _row(cells: dict[str, str]) -> dict[str, Any]:
     for name, values in nested.items():
         column = next((column for column in row if field_name(column) == name), name)
         row[column] = {**row[column], **values} if isinstance(row.get(column), dict) else values
+    lists = [column for column in row if field_name(column) in LATER_IMAGE_FIELDS and PRINTED_IMAGES.match(row[column])]
+    if lists and not is_question_row(row):  # there they are metadata, and stay text
+        row |= {column: _structure(field_name(column), row[column]) for column in lists}
     return row
 
 

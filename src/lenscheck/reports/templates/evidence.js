@@ -45,6 +45,15 @@ function enlarge(title, caption, pictures, position) {
   figures[position].scrollIntoView({ block: "nearest" });
 }
 
+// The pictures of the case's images at these positions. If the agent drew any, each is named as input or output.
+function picturesAt(positions, shown, pictures) {
+  return positions.flatMap((position) => {
+    const role = shown.outputs && (shown.outputs.includes(position) ? "Output" : "Input");
+    const named = (one) => (role ? { ...one, role, label: [role, one.label].filter(Boolean).join(", ") } : one);
+    return (shown.images[position] ?? []).map((one) => named(pictures[one]));
+  });
+}
+
 // `caption` makes what is shown above an enlarged picture.
 function thumbnails(title, caption, files, note, setSource = (image, url) => (image.src = url)) {
   const isSound = ({ url }) => url.startsWith("data:audio/");
@@ -52,10 +61,13 @@ function thumbnails(title, caption, files, note, setSource = (image, url) => (im
   const players = files
     .filter(isSound)
     .map(({ url }) => element("audio", { controls: true, preload: "none", src: url, ariaLabel: `Recording of case ${title}` }));
-  const buttons = pictures.slice(0, THUMBNAILS).map(({ url, label }, position) => {
+  // Many inputs must not crowd out the output.
+  const skipped = Math.max(0, Math.min(pictures.findIndex((one) => one.role === "Output") - 2, pictures.length - THUMBNAILS));
+  const buttons = pictures.slice(skipped, skipped + THUMBNAILS).map(({ url, label, role }, place) => {
+    const position = skipped + place;
     const image = element("img", { alt: `Image of case ${title} ${label}`.trim(), decoding: "async" });
     setSource(image, url);
-    return element("button", { title: "Enlarge", onclick: () => enlarge(title, caption(), pictures, position) }, image);
+    return element("button", { title: "Enlarge", onclick: () => enlarge(title, caption(), pictures, position) }, image, role && element("small", {}, role));
   });
   const more = pictures.length - THUMBNAILS;
   return element(
@@ -107,15 +119,15 @@ function stepItem(step, shown, row, pictures, setSource) {
   const name = step.number ? `Step ${step.number}` : "At the end";
   // A step that went wrong without a new image is shown beside the last one that the agent had.
   const earlier = faults.length > 0 && !step.images.length && shown.steps.slice(0, step.number).findLast((one) => one.images.length);
-  const images = (earlier || step).images.map((position) => shown.images[position] ?? []);
-  const missing = images.some((image) => !image.length);
+  const positions = (earlier || step).images;
+  const missing = positions.some((position) => !shown.images[position]?.length);
   const note = missing ? "An image is not shown." : earlier && `The image is from step ${earlier.number}.`;
   const caption = () => [step.texts.filter((one) => one.role === "assistant").map((one) => `${one.tool} ${one.text}`.trim()).join("\n")];
   return element(
     "li",
     { className: faults.length ? "step bad" : "step" },
     element("h4", {}, name),
-    thumbnails(`${row.case_id}, ${name.toLowerCase()}`, caption, images.flat().map((one) => pictures[one]), note, setSource),
+    thumbnails(`${row.case_id}, ${name.toLowerCase()}`, caption, picturesAt(positions, shown, pictures), note, setSource),
     element("dl", {}, ...step.texts.map(stepText), ...faults.map((fault) => field("Finding", "finding", ...faultText(fault)))),
   );
 }
@@ -155,7 +167,7 @@ function conversation(shown, row, pictures) {
 function evidence(shown, row, pictures) {
   const { system, instruction, context, response, reference, note } = shown;
   const hasResponse = response !== undefined;
-  const markedResponse = () => marked(response, row.marks);
+  const markedResponse = () => (hasResponse ? marked(response, row.marks) : [instruction ?? ""]);
   const steps = shown.steps && conversation(shown, row, pictures);
   const texts = element(
     "dl",
@@ -166,10 +178,11 @@ function evidence(shown, row, pictures) {
     hasResponse && field("Response", "response", ...(response ? markedResponse() : [element("small", {}, "(empty)")])),
     reference && field("Reference", "", reference),
     field("Reason", "", row.reason),
-    faultList(row.faults, hasResponse && !steps, steps?.goToStep),
+    faultList(row.faults, hasResponse && !steps && !shown.outputs, steps?.goToStep),
   );
   if (steps) return [texts, note && element("p", { className: "absent wide" }, note), steps.list];
-  return [thumbnails(row.case_id, markedResponse, shown.pictures.map((one) => pictures[one]), note), texts];
+  const all = shown.outputs ? picturesAt([...shown.images.keys()], shown, pictures) : shown.pictures.map((one) => pictures[one]);
+  return [thumbnails(row.case_id, markedResponse, all, note), texts];
 }
 
 byId("zoom").onclick = () => zoom(byId("zoom").ariaPressed !== "true");
