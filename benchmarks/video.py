@@ -78,6 +78,7 @@ def measure(folder: Path) -> str:
         [result], _ = running.result()
     assert result["status"] == "scored", result["reason"]
     seen = "yes" if "red" in colours_of(bedrock.calls[0].images) else "no"
+    seen += "".join(f"; {note}" for note in result["preparation"] if "key frames" in note)
     return f"{time.monotonic() - started:.0f} | {processor_seconds() - used:.0f} | {peak / 2**20:.0f} | {seen}"
 
 

@@ -59,6 +59,7 @@ def test_bundle_holds_the_handlers_and_all_that_they_import(template):
     # The OpenAI SDK is bundled only for settings that name such a model, and PyAV for those that ask for video.
     assert missing == {
         "av",
+        "av.stream",
         "av.video.reformatter",
         "lenscheck.judges.ocr",
         "openai",
@@ -121,6 +122,14 @@ def test_native_code_is_arm64_for_python_3_14(template):
 
 def test_bundle_fits_lambda(template):
     assert sum(path.stat().st_size for path in template.bundle.rglob("*")) < 250_000_000
+
+
+def test_bundle_with_video_and_the_openai_sdk_fits_lambda(tmp_path):
+    from lenscheck_infra.bundle import Bundle
+
+    Bundle(Settings(model="openai:vision", stack={"video": True}), local=False).try_bundle(str(tmp_path))
+    assert holds(tmp_path, "av.video.reformatter")
+    assert sum(path.stat().st_size for path in tmp_path.rglob("*")) < 250_000_000
 
 
 def test_bundle_carries_the_settings_and_the_data_files(template, stack_settings, pytestconfig):

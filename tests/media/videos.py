@@ -35,7 +35,7 @@ def encoded(pictures, form="mp4", *, rate=4, rotation=0, mirrored=False, sound=F
         if pictures:
             codec = codec or ("libvpx" if webm else "libx264")
             speed = {"deadline": "realtime", "cpu-used": "8"} if webm else {"preset": "superfast"}
-            video = container.add_stream(codec, rate, speed | {"x265-params": "log-level=none"})
+            video = container.add_stream(codec, rate, speed | {"x265-params": "log-level=none", "g": "12"})
             video.width, video.height = pictures[0].size
             if rotation or mirrored:
                 video.set_display_rotation(rotation, hflip=mirrored)

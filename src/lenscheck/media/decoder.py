@@ -99,7 +99,7 @@ class Decoder:
                 wait([exchange])
                 self.stop()
                 if isinstance(error, (EOFError, OSError, pickle.UnpicklingError)):
-                    raise CaseError(f"{subject} crashed the decoder; save it again, or as PNG") from error
+                    raise CaseError(f"{subject} crashed the decoder; save it again, or in another format") from error
                 raise
         if isinstance(answer, Exception):
             raise answer

@@ -47,7 +47,10 @@ def format_of(file: ImageFile) -> str:
     for signature, problem in _MISTAKES.items():
         if re.search(signature, head, re.IGNORECASE):
             raise CaseError(f'image "{file.name}" {problem}')
-    raise CaseError(f'image "{file.name}" is not in a format that can be read; save it as {", ".join(_SIGNATURES)}')
+    raise CaseError(
+        f'image "{file.name}" is not in a format that can be read; save it as {", ".join(_SIGNATURES)}, '
+        "or a video as MP4, MOV or WebM"
+    )
 
 
 def is_image_file(data: bytes | bytearray) -> bool:

@@ -84,9 +84,11 @@ def _frames(video: "VideoFile", limits: ImageLimits) -> tuple[list[Picture], lis
         picture = encode(video.draw(frame, size), label, sys.maxsize, lossless=False)
         pictures.append(replace(picture, gaps=("frames", "sound") if video.has_sound else ("frames",)))
     times = ", ".join(_clock(seconds) for seconds, _ in chosen)
+    hurried = _clock(video.only_keys_from or 0)
     notes = {
         f"video of {_clock(video.seconds)} shown as frames at {times}": True,
         "the video changes more often than these frames show": chooser.dropped_changes,
+        f"from {hurried} only key frames were looked at, to finish in time": video.only_keys_from is not None,
         "sound left out" if video.has_sound else "the video has no sound": True,
         "turned upright": video.turn is not None,
         "HDR shown without tone mapping": video.is_hdr,

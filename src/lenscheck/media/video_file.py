@@ -5,10 +5,13 @@ import struct
 from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain, pairwise
 from math import inf
+from time import monotonic
 from typing import TYPE_CHECKING, Any
 
 import av
+from av.stream import Disposition
 from av.video.reformatter import VideoReformatter
 from PIL import Image
 
@@ -32,6 +35,9 @@ _TURNS = {
 }
 _SIDEWAYS = {turn for signs, turn in _TURNS.items() if not signs[0]}
 _HDR_TRANSFERS = (16, 18)  # PQ and HLG
+# After this long, a video with frequent key frames is finished from those alone, rather than refused.
+_PATIENCE_SECONDS = 0.7 * limits.MAX_DECODING_SECONDS
+_LONGEST_KEY_GAP_SECONDS = 15
 _DECODING_THREADS = 2  # each holds frames of its own
 _LARGEST_HELD_PIXELS = 2_500_000
 
@@ -41,6 +47,8 @@ class VideoFile:
 
     def __init__(self, file: Readable, format_name: str) -> None:
         self._file, self._format = file, format_name
+        self._started = monotonic()
+        self.only_keys_from: float | None = None
         self._scaler = VideoReformatter()
         if is_cut_short(file, format_name):
             raise self._damaged()
@@ -64,17 +72,21 @@ class VideoFile:
         stated = (stream.duration or 0) * self._tick
         limits.check_video_length(name, stated, 0, 0)
         stamps: list[int] = []
+        keys: list[int] = []
         self.seconds = 0.0
         for packet in container.demux(stream):
             if packet.is_corrupt:
                 raise self._damaged()
             if packet.pts is not None and not packet.is_discard:
                 stamps.append(packet.pts)
+                keys += [packet.pts] * packet.is_keyframe
                 self.seconds = max(self.seconds, (packet.pts + (packet.duration or 0) - stamps[0]) * self._tick)
                 limits.check_video_length(name, self.seconds, len(stamps), pixels)
         if not stamps:
             raise self._damaged()
         self._stamps = sorted(stamps)
+        gaps = (later - earlier for earlier, later in pairwise([*keys, self._stamps[-1]]))
+        self._has_frequent_keys = max(gaps, default=inf) * self._tick <= _LONGEST_KEY_GAP_SECONDS
         self.last_seconds = self._seconds_at(self._stamps[-1])
 
     def _seconds_at(self, stamp: int) -> float:
@@ -90,7 +102,11 @@ class VideoFile:
         expected = len(wanted)
         with self._open() as (container, stream):
             stream.thread_type, stream.codec_context.thread_count = "AUTO", _DECODING_THREADS
-            for packet in container.demux(stream):
+            packets = container.demux(stream)
+            for packet in packets:
+                if packet.is_keyframe and self._has_frequent_keys and monotonic() - self._started > _PATIENCE_SECONDS:
+                    yield from self._key_frames(stream, chain([packet], packets))
+                    return
                 # A frame that is not wanted is decoded only if others are built on it. AV1 reads this once only.
                 if self.codec in ("h264", "hevc"):
                     stream.codec_context.skip_frame = "DEFAULT" if packet.pts in wanted else "NONREF"
@@ -102,6 +118,20 @@ class VideoFile:
         # A few packets may hold no picture, such as those that a cut left without the frame they were built on.
         if len(wanted) > min(2, expected - 1) + expected // 50:
             raise self._damaged()
+
+    def _key_frames(
+        self, stream: av.VideoStream, packets: "Iterator[av.Packet[Any]]"
+    ) -> Iterator[tuple[float, float, av.VideoFrame]]:
+        """Each is decoded by itself."""
+        for packet in packets:
+            if packet.is_keyframe and packet.pts is not None:
+                seconds = max(0, self._seconds_at(packet.pts))
+                if self.only_keys_from is None:
+                    self.only_keys_from = seconds
+                stream.codec_context.flush_buffers()
+                stream.codec_context.skip_frame = "DEFAULT"
+                for frame in (*stream.codec_context.decode(packet), *stream.codec_context.decode(None)):
+                    yield seconds, inf, frame
 
     def thumbnail(self, frame: av.VideoFrame, size: Size) -> Image.Image:
         return _as_image(self._scaler.reformat(frame, *size, "rgb24", interpolation="AREA", threads=1))
@@ -131,7 +161,7 @@ class VideoFile:
             with av.open(
                 _Reader(self._file), "r", demuxer, buffer_size=limits.CHUNK_BYTES, metadata_errors="ignore"
             ) as container:
-                videos = [one for one in container.streams.video if not one.disposition & one.disposition.attached_pic]
+                videos = [one for one in container.streams.video if not one.disposition & Disposition.attached_pic]
                 if not videos:
                     raise self._damaged()
                 if videos[0].codec_context is None:
