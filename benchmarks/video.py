@@ -92,7 +92,7 @@ if __name__ == "__main__":
             json.dumps({"image": video.name, "instruction": "What?", "response": "A shop"})
         )
         print("| Minutes | Frames a second | File, MB | Seconds | CPU seconds | Peak memory, MB | Red second seen |")
-        for minutes, rate in (map(int, one.split(":")) for one in sys.argv[1:] or ["1:30", "10:30", "10:60"]):
+        for minutes, rate in (map(int, one.split(":")) for one in sys.argv[1:] or ["1:30", "10:30"]):
             clips = [page] * (minutes * 60 * rate // 150)
             clips[len(clips) * 3 // 5 : len(clips) * 3 // 5] = [flash] * (rate // 30)
             join(clips, rate, video)
