@@ -37,6 +37,8 @@ def encoded(pictures, form="mp4", *, rate=4, rotation=0, mirrored=False, sound=F
             speed = {"deadline": "realtime", "cpu-used": "8"} if webm else {"preset": "superfast"}
             video = container.add_stream(codec, rate, speed | {"x265-params": "log-level=none", "g": "12"})
             video.width, video.height = pictures[0].size
+            # BT.709 at full range, as Chrome records.
+            video.codec_context.colorspace, video.codec_context.color_range = 1, 2
             if rotation or mirrored:
                 video.set_display_rotation(rotation, hflip=mirrored)
         if sound:
@@ -48,7 +50,9 @@ def encoded(pictures, form="mp4", *, rate=4, rotation=0, mirrored=False, sound=F
         frames = {}
         for number, picture in enumerate(pictures):
             if id(picture) not in frames:
-                frames[id(picture)] = av.VideoFrame.from_image(picture).reformat(format="yuv420p")
+                frames[id(picture)] = av.VideoFrame.from_image(picture).reformat(
+                    format="yuv420p", dst_colorspace=1, dst_color_range=2
+                )
             frame = frames[id(picture)]
             frame.pts, frame.time_base = number, 1 / Fraction(rate)
             container.mux(video.encode(frame))

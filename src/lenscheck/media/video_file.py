@@ -34,6 +34,7 @@ _TURNS = {
     (0, -1, -1, 0): Image.Transpose.TRANSVERSE,
 }
 _SIDEWAYS = {turn for signs, turn in _TURNS.items() if not signs[0]}
+_UNSPECIFIED = 2
 _HDR_TRANSFERS = (16, 18)  # PQ and HLG
 # After this long, a video with frequent key frames is finished from those alone, rather than refused.
 _PATIENCE_SECONDS = 0.7 * limits.MAX_DECODING_SECONDS
@@ -56,6 +57,7 @@ class VideoFile:
             self.has_sound = bool(container.streams.audio)
             self.codec = stream.codec_context.codec.canonical_name
             self._pixel_aspect = float(stream.sample_aspect_ratio or 1)
+            self._stated_colours = (stream.codec_context.colorspace, stream.codec_context.color_range)
             self._tick = float(stream.time_base or 0)
             self._read_times(container, stream)
         with self._open() as (container, stream):
@@ -114,7 +116,7 @@ class VideoFile:
                     if frame.is_corrupt:
                         raise self._damaged()
                     if frame.pts in wanted:
-                        yield *wanted.pop(frame.pts), frame
+                        yield *wanted.pop(frame.pts), self._tagged(frame)
         # A few packets may hold no picture, such as those that a cut left without the frame they were built on.
         if len(wanted) > min(2, expected - 1) + expected // 50:
             raise self._damaged()
@@ -131,7 +133,13 @@ class VideoFile:
                 stream.codec_context.flush_buffers()
                 stream.codec_context.skip_frame = "DEFAULT"
                 for frame in (*stream.codec_context.decode(packet), *stream.codec_context.decode(None)):
-                    yield seconds, inf, frame
+                    yield seconds, inf, self._tagged(frame)
+
+    def _tagged(self, frame: av.VideoFrame) -> av.VideoFrame:
+        """VP8 cannot say how its colours are coded, so Chrome says it in the container."""
+        if self.codec == "vp8" and self._stated_colours[0] != _UNSPECIFIED:
+            frame.colorspace, frame.color_range = self._stated_colours
+        return frame
 
     def thumbnail(self, frame: av.VideoFrame, size: Size) -> Image.Image:
         return _as_image(self._scaler.reformat(frame, *size, "rgb24", interpolation="AREA", threads=1))
