@@ -1,18 +1,15 @@
 """Matches each label to its rubric, and narrows each case to the rubrics that it has labels for."""
 
-import hashlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
-from lenscheck.cases import BadRow, Case, as_text, place_of
-from lenscheck.cases.conversation.parts import task_of
+from lenscheck.cases import BadRow, Case, place_of
+from lenscheck.cases.image_identity import image_identity, source_identity
 from lenscheck.errors import CaseError, SetupError
-from lenscheck.limits import MAX_IMAGE_BYTES_IN_CASE
 from lenscheck.rubrics import BUILT_IN_NAMES, Rubric, Scale, read_rubric, usual_spelling
 from lenscheck.settings import Settings
-from lenscheck.text.hashing import digest
 from lenscheck.text.messages import nearest, quoted, suggestion
 
 
@@ -72,7 +69,7 @@ def with_rubric_files(settings: Settings, choices: Iterable[str]) -> tuple[Setti
 def read_labels(rows: Iterable[Case | BadRow], settings: Settings, only: Sequence[str] = ()) -> LabelledSet:
     """With `only`, labels for other rubrics are ignored."""
     found, finder = LabelledSet(), _LabelFinder(settings, only)
-    identity = cache(_image_identity)
+    identity = cache(source_identity)
     earlier: dict[tuple[str, str, Rubric], tuple[float, Case]] = {}
     for case in rows:
         found.rows += 1
@@ -81,8 +78,7 @@ def read_labels(rows: Iterable[Case | BadRow], settings: Settings, only: Sequenc
             continue
         labels, problems = finder.labels_of(case)
         found.unlabelled += not labels and not problems
-        shown = sorted(map(identity, case.images)) if labels else []
-        image = digest(shown or [task_of(case.parts) or case.instruction, as_text(case.context)])
+        image = image_identity(case, identity) if labels else ""
         new = {}
         for label in labels:
             key, name = (case.text_hash, image, label.rubric), label.rubric.name
@@ -134,13 +130,3 @@ class _LabelFinder:
 
 def _place(case: Case) -> str:
     return place_of(case.source) if case.source else f"case {quoted(case.id)}"
-
-
-def _image_identity(source: str) -> str:
-    """Identifies a local file by its content, so that copies are one image. An unreadable file is reported later."""
-    try:
-        if (path := Path(source)).is_file() and path.stat().st_size <= MAX_IMAGE_BYTES_IN_CASE:
-            return hashlib.sha256(path.read_bytes()).hexdigest()
-    except (OSError, ValueError):
-        pass
-    return digest(source)

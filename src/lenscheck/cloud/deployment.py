@@ -79,7 +79,8 @@ class Deployment:
 
     @property
     def store(self) -> DynamoDBStore:
-        return DynamoDBStore(self.name, Table(self.client("dynamodb"), self.table), lambda: self.cases)
+        table = Table(self.client("dynamodb"), self.table)
+        return DynamoDBStore(self.name, table, lambda: self.cases, takes_labels=self.event_bus is not None)
 
     @property
     def cases(self) -> CaseBucket:

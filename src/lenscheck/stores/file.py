@@ -8,9 +8,11 @@ from lenscheck.cases import Case, case_or_bad_row, parse_json
 from lenscheck.errors import CaseError, SetupError
 from lenscheck.results import Result
 from lenscheck.results.files import read_results
+from lenscheck.results.labels import Label, no_result_error
 from lenscheck.results.query import ResultQuery
+from lenscheck.stores.label_file import LabelFile
 from lenscheck.stores.local_cases import LocalCases
-from lenscheck.stores.store import ResultKey, ResultSummary
+from lenscheck.stores.store import ResultKey, ResultSummary, selected_labels, with_image
 
 
 class FileStore(LocalCases):
@@ -22,6 +24,7 @@ class FileStore(LocalCases):
             raise CaseError(f"{path} holds no results; save the output of `lenscheck run FILE --json` in it")
         super().__init__(read_saved_cases(path), columns)
         self.name = path.name
+        self._labels = LabelFile(path)
         self._results: dict[ResultKey, Result] = {(str(number),): result for number, result in enumerate(results)}
 
     def find(self, query: ResultQuery) -> Iterator[Result]:
@@ -32,6 +35,17 @@ class FileStore(LocalCases):
 
     def load(self, keys: Iterable[ResultKey]) -> dict[ResultKey, Result]:
         return {key: self._results[key] for key in keys}
+
+    def label(self, label: Label) -> Label:
+        if not (result := next(filter(label.is_about, self.find(ResultQuery(case_id=label.case_id))), None)):
+            raise no_result_error(label)
+        return self._labels.add(with_image(label, result, self))
+
+    def unlabel(self, label: Label) -> None:
+        self._labels.remove(label)
+
+    def labels(self, query: ResultQuery) -> list[Label]:
+        return selected_labels(self._labels.read().values(), query)
 
 
 def save_results(path: Path, results: Sequence[Result], cases: Sequence[Case]) -> None:

@@ -4,8 +4,11 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple, Protocol
 
 from lenscheck.cases import Case
+from lenscheck.cases.image_identity import image_identity
+from lenscheck.errors import CaseError
 from lenscheck.media import ImageFetcher
 from lenscheck.results import Result
+from lenscheck.results.labels import Label
 from lenscheck.results.query import ResultQuery
 
 ResultKey = tuple[str, ...]  # only the store that made a key can interpret it
@@ -60,3 +63,24 @@ class ResultStore(CaseSource, Protocol):
 
     def load(self, keys: Iterable[ResultKey]) -> dict[ResultKey, Result]:
         """Returns complete results. One that was replaced or deleted since its summary was read is left out."""
+
+    def label(self, label: Label) -> Label:
+        """Saves a label, and returns the one that now stands: see `Label.replacing`. Its case must have a result."""
+
+    def unlabel(self, label: Label) -> None:
+        """Removes the reviewer's label for that case and rubric, unless it has another origin or is an example."""
+
+    def labels(self, query: ResultQuery) -> list[Label]:
+        """Every reviewer's current labels for the query's agent, rubric and case id, oldest first."""
+
+
+def selected_labels(labels: Iterable[Label], query: ResultQuery) -> list[Label]:
+    return sorted((label for label in labels if label.matches(query)), key=lambda label: label.labelled_at)
+
+
+def with_image(label: Label, result: Result, cases: CaseSource) -> Label:
+    """Notes what the case shows, so that agreement can be measured later without reading any case."""
+    try:
+        return label if label.image else label.model_copy(update={"image": image_identity(cases.case_of(result))})
+    except CaseError:
+        return label

@@ -17,7 +17,7 @@ from lenscheck.results import WHOLE_CASE, Result
 from lenscheck.results.query import ResultQuery
 from lenscheck.stores.bucket import CASES_PREFIX
 from lenscheck.stores.dynamodb.checkpoints import checkpoints_key
-from lenscheck.stores.dynamodb.items import result_of
+from lenscheck.stores.dynamodb.items import is_result, result_of
 from lenscheck.stores.dynamodb.keys import case_key
 from lenscheck.stores.dynamodb.table import Item
 from lenscheck.stores.dynamodb.uploads import origin_of
@@ -167,7 +167,7 @@ class _Planner:
         for items in in_order(self._partition, map(case_key, self._ids), WORKERS):
             for item in items:
                 key = item["pk"]["S"], item["sk"]["S"]
-                if "series" not in item:
+                if not is_result(item):
                     labels.append((key, item.get("case_hash", {}).get("S")))
                 elif (matches := self._query.matches(result := result_of(item))) or self._is_linked(result):
                     (plan.results if matches else plan.linked_results).append(key)

@@ -8,7 +8,7 @@ from lenscheck.cases import BadRow, Case
 from lenscheck.errors import CaseError
 from lenscheck.results import WHOLE_CASE, Result
 from lenscheck.stores.bucket import CaseBucket
-from lenscheck.stores.dynamodb.items import result_of
+from lenscheck.stores.dynamodb.items import is_result, result_of
 from lenscheck.stores.dynamodb.keys import case_address, case_key, unjudged_key
 from lenscheck.stores.dynamodb.table import Table
 
@@ -24,7 +24,8 @@ class StoredResult:
 
 class CaseHistory:
     def __init__(self, table: Table, cases: CaseBucket, case: Case) -> None:
-        self._items = list(table.query("pk = :case", {":case": case_key(case.id)}, ConsistentRead=True))
+        items = table.query("pk = :case", {":case": case_key(case.id)}, ConsistentRead=True)
+        self._items = list(filter(is_result, items))
         self._cases = cases
         self._case = case
         self._copies: dict[str, Case | BadRow | None] = {}

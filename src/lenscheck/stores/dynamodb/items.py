@@ -54,6 +54,11 @@ def result_item(result: Result, sort_key: str, retention_days: int | None = None
     return to_dynamo(values)
 
 
+def is_result(item: Mapping[str, Any]) -> bool:
+    """A case's partition also holds its labels."""
+    return "series" in item
+
+
 def result_values(item: Mapping[str, Any]) -> dict[str, Any]:
     """The attributes of a result's item, which may come from either index."""
     values = from_dynamo(item)

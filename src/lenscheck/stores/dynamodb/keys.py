@@ -2,13 +2,15 @@
 
 from lenscheck.cases import Case
 from lenscheck.results import Result
+from lenscheck.results.labels import Label
 from lenscheck.text.hashing import digest
 
 BY_TIME = "by_time"
 BY_OUTCOME = "by_outcome"
 SERIES = "series"
-# Starts a backfilled result's keys in both indexes, so that the monitor never reads it. No other key starts with "#".
+# Starts a backfilled result's keys in both indexes, so that the monitor never reads it. No rubric starts with "#".
 BACKFILL = "#backfill#"
+LABELS = "#label"  # the `outcome` of every label, by which they are listed
 LONGEST_PLAIN_BYTES = 700
 
 
@@ -42,3 +44,7 @@ def case_address(case: Case) -> str:
 def unjudged_key(rubric: str, address: str) -> str:
     """Leaves out the image's bytes and the judge, so that a verdict finds the error that it replaces."""
     return f"{rubric}#unjudged#{address}"
+
+
+def label_key(label: Label) -> str:
+    return f"{LABELS}#{digest(*label.key)}"

@@ -11,17 +11,19 @@ from botocore.exceptions import ClientError
 from urllib3.util import parse_url
 
 from lenscheck.cases import BadRow, Case
-from lenscheck.errors import CaseError
+from lenscheck.errors import CaseError, SetupError
 from lenscheck.media import Access, ImageFetcher
 from lenscheck.results import Result, timestamp
+from lenscheck.results.labels import Label, no_result_error
 from lenscheck.results.query import ResultQuery
 from lenscheck.results.result import Route
 from lenscheck.stores.bucket import CaseBucket
-from lenscheck.stores.dynamodb.items import result_of, result_values
+from lenscheck.stores.dynamodb.items import is_result, result_of, result_values
 from lenscheck.stores.dynamodb.keys import BACKFILL, BY_OUTCOME, BY_TIME, case_key, outcome_key
+from lenscheck.stores.dynamodb.labels import TableLabels
 from lenscheck.stores.dynamodb.series import Series, SeriesIndex
 from lenscheck.stores.dynamodb.table import Item, Table
-from lenscheck.stores.store import ResultKey, ResultSummary
+from lenscheck.stores.store import ResultKey, ResultSummary, selected_labels, with_image
 
 PAGE = 100
 # The by_time index holds no reason. A reader sees this one only if the item was gone by the time it was loaded.
@@ -50,16 +52,27 @@ class DynamoDBStore:
 
     verifies_text = True
 
-    def __init__(self, name: str, table: Table, cases: Callable[[], CaseBucket], *, backfill: bool = True) -> None:
+    def __init__(
+        self,
+        name: str,
+        table: Table,
+        cases: Callable[[], CaseBucket],
+        *,
+        backfill: bool = True,
+        takes_labels: bool = True,
+    ) -> None:
         """`cases` is a function so that a reader of results alone creates no S3 client.
 
-        Without `backfill`, reads by time or outcome leave backfilled results out.
+        Without `backfill`, reads by time or outcome leave backfilled results out. Without `takes_labels`, the
+        deployed functions are of a release that would read a label as a result.
         """
         self.name = name
         self.table = table
         self.series = SeriesIndex(table)
         self._cases = cases
         self._backfill = backfill
+        self._takes_labels = takes_labels
+        self._labels = TableLabels(table)
 
     def find(self, query: ResultQuery) -> Iterator[Result]:
         return (summary.result for summary in self._matching(query, complete=True))
@@ -93,6 +106,23 @@ class DynamoDBStore:
         hosts = frozenset(parse_url(url).netloc or "" for url in urls)
         return ImageFetcher(lambda: self._cases().s3, Access(buckets, hosts))
 
+    def label(self, label: Label) -> Label:
+        """The label expires with the last of the results that it is about."""
+        if not self._takes_labels:
+            raise SetupError(f'stack "{self.name}" is too old to hold labels; upgrade it with `lenscheck deploy`')
+        items = [item for item in self._results_of_case(label.case_id) if label.is_about(result_of(item))]
+        if not items:
+            raise no_result_error(label)
+        expiries = [int(item["expires_at"]["N"]) for item in items if "expires_at" in item]
+        label = with_image(label, result_of(items[0]), self)
+        return self._labels.add(label, max(expiries) if len(expiries) == len(items) else None)
+
+    def unlabel(self, label: Label) -> None:
+        self._labels.remove(label)
+
+    def labels(self, query: ResultQuery) -> list[Label]:
+        return selected_labels(self._labels.read(), query)
+
     def count_errors(self, series: Series, since: datetime) -> int:
         values = {":key": outcome_key("error", series.rubric, series.agent), ":start": timestamp(since)}
         pages = self.table.pages("outcome = :key AND judged_at >= :start", values, IndexName=BY_OUTCOME, Select="COUNT")
@@ -119,7 +149,7 @@ class DynamoDBStore:
     def _candidates(self, query: ResultQuery) -> Iterable[Item]:
         """Reads the narrowest key ranges that cover the query, newest first."""
         if query.case_id is not None:
-            return _newest_first(self.table.query("pk = :case", {":case": case_key(query.case_id)}))
+            return _newest_first(self._results_of_case(query.case_id))
         start = timestamp(query.since) if query.since else "0"
         end = timestamp(query.until) if query.until else "9999-12-32"
         streams = []
@@ -131,6 +161,9 @@ class DynamoDBStore:
                 streams += [self._read_index(BY_OUTCOME, "outcome", key, start, end) for key in keys]
                 streams += [] if keys else [self._read_index(BY_TIME, "series", prefix + series.key, start, end)]
         return heapq.merge(*streams, key=_judged_at, reverse=True)
+
+    def _results_of_case(self, case_id: str) -> Iterator[Item]:
+        return filter(is_result, self.table.query("pk = :case", {":case": case_key(case_id)}))
 
     def _read_index(self, index: str, attribute: str, key: str, start: str, end: str) -> Iterator[Item]:
         options: dict[str, Any] = {"ScanIndexForward": False, "PaginationConfig": {"PageSize": PAGE}}

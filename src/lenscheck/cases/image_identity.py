@@ -1,0 +1,25 @@
+"""Tells which cases show the same thing, since a judge that misreads an image is wrong on all of them."""
+
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+
+from lenscheck.cases import Case, as_text
+from lenscheck.cases.conversation.parts import task_of
+from lenscheck.limits import MAX_IMAGE_BYTES_IN_CASE
+from lenscheck.text.hashing import digest
+
+
+def source_identity(source: str) -> str:
+    """Identifies a local file by its content, so that copies are one image. An unreadable file is reported later."""
+    try:
+        if (path := Path(source)).is_file() and path.stat().st_size <= MAX_IMAGE_BYTES_IN_CASE:
+            return hashlib.sha256(path.read_bytes()).hexdigest()
+    except (OSError, ValueError):
+        pass
+    return digest(source)
+
+
+def image_identity(case: Case, identify: Callable[[str], str] = source_identity) -> str:
+    shown = sorted(map(identify, case.images))
+    return digest(shown or [task_of(case.parts) or case.instruction, as_text(case.context)])
