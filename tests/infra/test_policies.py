@@ -7,13 +7,18 @@ from pathlib import Path
 from tests.pipeline import pipeline, png  # noqa: F401
 
 # IAM has no actions of these names.
-AUTHORIZED_AS = {"sqs:SendMessageBatch": "sqs:SendMessage", "sqs:DeleteMessageBatch": "sqs:DeleteMessage"}
+AUTHORIZED_AS = {
+    "sqs:SendMessageBatch": "sqs:SendMessage",
+    "sqs:DeleteMessageBatch": "sqs:DeleteMessage",
+    "sqs:ChangeMessageVisibilityBatch": "sqs:ChangeMessageVisibility",
+    "s3:ListObjectVersions": "s3:ListBucketVersions",
+}
 
 
 def test_documented_policies_allow_every_call_of_their_commands(pipeline, tmp_path):  # noqa: F811
     page = (Path(__file__).parents[2] / "docs/deploying.md").read_text()
     *blocks, _key_policy = re.findall(r"```json\n(.*?)```", page, re.S)
-    producer, reader, on_call = (
+    producer, reader, on_call, forgetter = (
         {action for statement in json.loads(block)["Statement"] for action in statement["Action"]} for block in blocks
     )
 
@@ -35,3 +40,4 @@ def test_documented_policies_allow_every_call_of_their_commands(pipeline, tmp_pa
         assert actions(*command) <= reader
     for command in (["redrive"], ["accept", "--agent", "a"]):
         assert actions(*command) <= reader | on_call
+    assert actions("forget", "--where", "agent=a", "--yes") <= reader | forgetter
