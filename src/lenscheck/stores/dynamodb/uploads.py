@@ -37,7 +37,7 @@ class UploadErrors:
 
     def __init__(self, table: Table, uri: str, retention_days: int | None) -> None:
         self.origin = origin_of(uri)
-        self.uploaded_at = datetime.now(UTC)
+        self.uploaded_at = datetime.now(UTC).replace(microsecond=0)  # S3 dates a later upload in whole seconds
         self._table = table
         self._uri = uri
         self._retention_days = retention_days
