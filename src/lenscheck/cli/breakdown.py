@@ -36,6 +36,7 @@ def breakdown(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, one slice per line.")] = False,
     stack: options.Stack = options.DEFAULT_STACK,
     local: options.Local = None,
+    cases: options.Cases = None,
 ) -> None:
     """Show pass rates for each value of a key, worst first."""
     import json
@@ -55,7 +56,7 @@ def breakdown(
         failed=failed,
         errors=errors,
     )
-    slices = break_down(results_for_breakdown(open_store(stack, local, file), query, by), by)
+    slices = break_down(results_for_breakdown(open_store(stack, local, file, cases=cases), query, by), by)
     if not slices:
         say("No failures match." if by in FINDING_KEYS else "No results match.")
     elif as_json:

@@ -37,6 +37,10 @@ Column = Annotated[
     list[str] | None,
     typer.Option(metavar="FIELD=COLUMN", help="Read a field from this column, as in response=answer. Repeatable."),
 ]
+Cases = Annotated[
+    Path | None,
+    typer.Option(metavar="PATH", help="Where a result file's cases are now: the case file, or a folder that holds it."),
+]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, one result per line.")]
 Agent = Annotated[str | None, typer.Option(metavar="NAME", help="Only this agent.")]
 Since = Annotated[

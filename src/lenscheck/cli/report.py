@@ -24,6 +24,7 @@ def report(
     stack: options.Stack = options.DEFAULT_STACK,
     local: options.Local = None,
     column: options.Column = None,
+    cases: options.Cases = None,
 ) -> None:
     """Write an HTML report, with each failure beside its image.
 
@@ -47,7 +48,9 @@ def report(
     query = ResultQuery(agent=agent, rubric=rubric, since=parse_since(since))
     if file and output.resolve() == file.resolve():
         raise SetupError(f"--output would overwrite the results in {file}; name another file")
-    store = open_store(stack, local, file, options.columns(column))
+    if cases and output.resolve() == cases.resolve():
+        raise SetupError(f"--output would overwrite the cases in {cases}; name another file")
+    store = open_store(stack, local, file, options.columns(column), cases)
     results = results_for_report(store, query)
 
     scope = ", ".join(filter(None, (store.name, agent, rubric, since and f"since {since}")))

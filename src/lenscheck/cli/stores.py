@@ -10,10 +10,16 @@ from lenscheck.stores.store import ResultStore
 
 
 def open_store(
-    stack: str, local: Path | None, file: Path | None = None, columns: dict[str, str] | None = None
+    stack: str,
+    local: Path | None,
+    file: Path | None = None,
+    columns: dict[str, str] | None = None,
+    cases: Path | None = None,
 ) -> ResultStore:
     if file is None:
+        if cases:
+            raise SetupError("--cases goes with a result file, as a deployment keeps its own cases; name the file")
         return Deployment.find(stack, local).store
     if local or stack != DEFAULT_STACK:
         raise SetupError("both a file and a deployment are given; leave out the file, or --stack and --local")
-    return FileStore(file, columns)
+    return FileStore(file, columns, cases)

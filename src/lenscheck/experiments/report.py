@@ -27,6 +27,7 @@ from lenscheck.results.screening import ScreenSummary, count_screened
 from lenscheck.results.usage import Usage
 from lenscheck.stores.file import read_saved_cases, save_results
 from lenscheck.stores.local_cases import LocalCases
+from lenscheck.stores.places import Places
 from lenscheck.text.messages import quoted
 
 SHOWN = 20
@@ -40,11 +41,14 @@ class Report:
         """`cases` are as they were judged, for the HTML to show. Others are looked for in the files they came from."""
         self.results = list(results)
         self._cases = list(cases)
+        self._places = Places()
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> Self:
-        """Reads what `save` or `lenscheck run --json` wrote."""
-        return cls(read_results(Path(path)), read_saved_cases(Path(path)))
+    def load(cls, path: str | os.PathLike[str], *, cases: str | os.PathLike[str] | None = None) -> Self:
+        """Reads what `save` or `lenscheck run --json` wrote. `cases` is their file or folder, if it has moved."""
+        report = cls(read_results(Path(path)), read_saved_cases(Path(path)))
+        report._places = Places(Path(path).absolute(), Path(cases).absolute() if cases else None)
+        return report
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the results as `lenscheck run --json` does, and the cases with their responses to PATH.cases."""
@@ -96,7 +100,7 @@ class Report:
 
     def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
         """The page that `lenscheck report` makes. With a path it is written there too."""
-        page = render_report(self.results, EvidenceLoader(LocalCases(self._cases)))
+        page = render_report(self.results, EvidenceLoader(LocalCases(self._cases, places=self._places)))
         if path is not None:
             write_report(Path(path), page)
         return page

@@ -12,17 +12,18 @@ from lenscheck.results.labels import Label, no_result_error
 from lenscheck.results.query import ResultQuery
 from lenscheck.stores.label_file import LabelFile
 from lenscheck.stores.local_cases import LocalCases
+from lenscheck.stores.places import Places
 from lenscheck.stores.store import ResultKey, ResultSummary, selected_labels, with_image
 
 
 class FileStore(LocalCases):
     """A `ResultStore` that reads its file once, when it is opened."""
 
-    def __init__(self, path: Path, columns: Mapping[str, str] | None = None) -> None:
+    def __init__(self, path: Path, columns: Mapping[str, str] | None = None, cases: Path | None = None) -> None:
         results = sorted(read_results(path), key=lambda result: result.judged_at, reverse=True)
         if not results:
             raise CaseError(f"{path} holds no results; save the output of `lenscheck run FILE --json` in it")
-        super().__init__(read_saved_cases(path), columns)
+        super().__init__(read_saved_cases(path), columns, Places(path, cases))
         self.name = path.name
         self._labels = LabelFile(path)
         self._results: dict[ResultKey, Result] = {(str(number),): result for number, result in enumerate(results)}
@@ -57,13 +58,13 @@ def save_results(path: Path, results: Sequence[Result], cases: Sequence[Case]) -
         _write_lines(_cases_path(path), (json.dumps(case.to_row()) for case in cases))
 
 
-def read_saved_cases(results_file: Path) -> list[Case]:
+def read_saved_cases(results_file: Path) -> Iterator[Case]:
     """Skips a damaged line: a report then says that its case cannot be shown."""
     if not (path := _cases_path(results_file)).is_file():
-        return []
+        return
     with path.open(encoding="utf-8", errors="replace") as lines:
         cases = (case_or_bad_row(parse_json(line), ".", str(path)) for line in lines)
-        return [case for case in cases if isinstance(case, Case)]
+        yield from (case for case in cases if isinstance(case, Case))
 
 
 def _cases_path(results_file: Path) -> Path:

@@ -1,5 +1,6 @@
 """Finds the cases of results that were judged on this machine."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -11,8 +12,11 @@ from lenscheck.aws import new_client
 from lenscheck.cases import BadRow, Case, CaseFile
 from lenscheck.errors import CaseError, LenscheckError
 from lenscheck.media import ImageFetcher
-from lenscheck.results import Result
+from lenscheck.results import WHOLE_CASE, Result
+from lenscheck.stores.places import Places, is_missing_file
 from lenscheck.text.hashing import digest
+
+logger = logging.getLogger(__name__)
 
 
 class LocalCases:
@@ -20,58 +24,99 @@ class LocalCases:
 
     verifies_text = False
 
-    def __init__(self, cases: Iterable[Case] = (), columns: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self, cases: Iterable[Case] = (), columns: Mapping[str, str] | None = None, places: Places | None = None
+    ) -> None:
         """`cases` are as they were judged, responses included. `columns` are those that a file was read with."""
         self._columns = columns
-        self._given = _CaseIndex(cases, "the cases given")
-        self._files: dict[str, _CaseIndex | str] = {}  # a string says why the file cannot be read
+        self._places = places or Places()
+        self._given = cache(lambda: _CaseIndex(cases, "the cases given"))  # counting results needs no case
+        self._files: dict[str, list[_CaseIndex | str]] = {}  # a string says why a file cannot be read
         self._image_hashes: dict[str, str] = {}
         self._fetcher = ImageFetcher(cache(lambda: new_client("s3")))
+        self._warned: set[str] = set()
         self._lock = Lock()
 
     def case_of(self, result: Result) -> Case:
         """Where several cases share the result's id and agent, its `case_hash` decides between them."""
-        cases = self._candidates(result)
-        if result.case_hash is None or all(_same_content(case, cases[0]) for case in cases[1:]):
-            return cases[0]
-        if by_text := [case for case in cases if case.hash_without_images == result.case_hash]:
-            return by_text[0]
-        return next((case for case in cases if self._may_have_hash(case, result.case_hash)), cases[0])
+        try:
+            case = self._judged_one([self._with_moved_images(case) for case in self._candidates(result)], result)
+        except CaseError as error:
+            if result.rubric != WHOLE_CASE:
+                self._warn("cases", result, str(error))
+            raise
+        was_read = result.case_hash not in (None, case.hash_without_images)
+        if was_read and (image := next(filter(is_missing_file, case.images), None)):
+            self._warn("images", result, f"its image {image} is gone")
+        return case
 
     def fetcher_for(self, case: Case) -> ImageFetcher:
         return self._fetcher
 
-    def _candidates(self, result: Result) -> list[Case]:
-        if self._given and "#" not in (result.source or ""):
-            return self._given.find(result)
-        cases: list[Case] = []
-        with suppress(CaseError):
-            cases = self._given.find(result)
-        try:
-            return cases + self._source_file(result).find(result)
-        except CaseError:
-            if not cases:
-                raise
-            return cases
+    def _judged_one(self, cases: list[Case], result: Result) -> Case:
+        if result.case_hash is None or all(_same_content(case, cases[0]) for case in cases[1:]):
+            return cases[0]
+        if by_text := [case for case in cases if case.hash_without_images == result.case_hash]:
+            return by_text[0]
+        unchecked = []  # without its image, a case cannot be ruled out
+        for case in cases:
+            try:
+                if case.hash_with([self._image_hash(source) for source in case.sources]) == result.case_hash:
+                    return case
+            except LenscheckError:
+                unchecked.append(case)
+        return (unchecked or cases)[0]
 
-    def _source_file(self, result: Result) -> "_CaseIndex":
-        if not result.source:
-            raise CaseError("the result does not say where it came from")
-        if result.source.startswith("s3://") and "#" not in result.source:
-            raise CaseError("it is stored in a deployment; run `lenscheck report` without a file")
-        name = result.source.rpartition("#")[0] or result.source
+    def _with_moved_images(self, case: Case) -> Case:
+        return case.with_images(self._places.image) if any(map(is_missing_file, case.images)) else case
+
+    def _candidates(self, result: Result) -> list[Case]:
+        with self._lock:
+            given = self._given()
+        if given and "#" not in (result.source or ""):
+            return given.find(result)
+        cases: list[Case] = []
+        problems = []
+        with suppress(CaseError):
+            cases = given.find(result)
+        for index in self._source_files(result):
+            if isinstance(index, str):
+                problems.append(index)
+                continue
+            try:
+                cases += index.find(result)
+            except CaseError as error:
+                problems.append(str(error))
+        if not cases:
+            raise CaseError(problems[0])
+        return cases
+
+    def _source_files(self, result: Result) -> list["_CaseIndex | str"]:
+        source = result.source or ""
+        if not source and not self._places.cases:
+            return ["the result does not say where it came from"]
+        if source.startswith("s3://") and "#" not in source and not self._places.cases:
+            return ["it is stored in a deployment; run `lenscheck report` without a file"]
+        name = source.rpartition("#")[0] or source
         with self._lock:
             if name not in self._files:
-                self._files[name] = _index_file(name, self._columns)
-        if isinstance(index := self._files[name], str):
-            raise CaseError(index)
-        return index
+                indexes = [_index_file(file, self._columns) for file in self._places.case_files(name)]
+                self._files[name] = indexes or [f"its file {name} is gone"]
+        return self._files[name]
 
-    def _may_have_hash(self, case: Case, case_hash: str) -> bool:
-        try:
-            return case.hash_with([self._image_hash(source) for source in case.sources]) == case_hash
-        except LenscheckError:
-            return True  # without its image, the case cannot be ruled out
+    def _warn(self, missing: str, result: Result, cause: str) -> None:
+        """Warns once for cases and once for images, however many are missing."""
+        with self._lock:
+            if missing in self._warned:
+                return
+            self._warned.add(missing)
+        logger.warning(
+            "warning: some %s are not found, so their results are shown without them. The first is case %r: %r. "
+            "If they have moved, give their place with --cases, or with `cases=` in Report.load.",
+            missing,
+            result.case_id,
+            cause,
+        )
 
     def _image_hash(self, source: str) -> str:
         key = digest(source)  # a data URL is as large as its image
@@ -101,8 +146,6 @@ class _CaseIndex:
 
 def _index_file(file: str, columns: Mapping[str, str] | None) -> _CaseIndex | str:
     try:
-        if not file.startswith("s3://") and not Path(file).is_file():
-            return f"its file {file} is gone"
         return _CaseIndex(CaseFile(file, columns=columns), Path(file).name)
     except (LenscheckError, OSError) as error:
         return str(error)
