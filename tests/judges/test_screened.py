@@ -2,9 +2,11 @@ import io
 
 import pytest
 from PIL import Image
+from rich.console import Console
 
 import lenscheck
 from lenscheck.cases.inputs import input_rows
+from lenscheck.cli.tables import print_results
 from lenscheck.engine.estimate import estimate_price
 from lenscheck.engine.sampling import is_sampled
 from lenscheck.errors import SetupError
@@ -96,6 +98,18 @@ def test_verdict_from_a_run_with_no_screen_is_reused_for_the_audit(bedrock):
     (result,) = judge(case("INVENTED"), audit=1)
     assert (result.route, result.reason, result.passed) == ("audit", plain.reason, False)
     assert models(bedrock) == [MAIN, SCREEN]
+
+
+def test_verdict_from_a_run_with_no_screen_is_reused_when_the_screen_is_on_another_server(bedrock, openai_server):
+    judge(case(), screen="none")
+    (result,) = judge(case(), screen="openai:vision", audit=1)
+    assert (result.route, models(bedrock), len(openai_server.calls)) == ("audit", [MAIN], 1)
+
+
+def test_listed_pass_names_the_screen_that_gave_it(bedrock):
+    console = Console(file=io.StringIO(), width=200)
+    print_results(judge(case()), console)
+    assert f"Some passes are by the screen, {SCREEN}." in console.file.getvalue()
 
 
 def test_audit_takes_its_share_of_the_cases_that_sampling_took():

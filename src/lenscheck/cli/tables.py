@@ -27,7 +27,11 @@ def with_whole_rubrics(table: Table) -> Table:
 def print_results(results: Iterable["Result"], console: Console = out) -> None:
     if listed := list(results):
         console.print(with_whole_rubrics(results_table(listed)))
-        console.print(f"Judge: {printable(', '.join(dict.fromkeys(result.model for result in listed)))}")
+        judges = ", ".join(dict.fromkeys(result.model for result in listed))
+        screens = ", ".join(dict.fromkeys(one.decided_by or "" for one in listed if one.route == "screen"))
+        console.print(
+            printable(f"Judge: {judges}" + (f". Some passes are by the screen, {screens}." if screens else ""))
+        )
 
 
 def print_unusable(estimate: "Estimate") -> None:

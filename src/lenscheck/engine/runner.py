@@ -86,10 +86,11 @@ class Runner:
         )
         # The offline judge is free, and its verdicts may improve with a release.
         if use_cache and not spec.is_offline:
-            endpoints = (endpoint_of(one.model, one.entry, options) for one in spec.stages if not one.is_offline)
+            endpoints = [endpoint_of(one.model, one.entry, options) for one in spec.stages if not one.is_offline]
             self._cache = ResultCache(
                 cache_file(),
-                " ".join(dict.fromkeys(endpoints)),
+                endpoints[0],
+                screen_endpoint=endpoints[-1],
                 model=spec.model,
                 read_only=estimate,
                 raise_if_stopped=self._limiters[0].raise_if_stopped,

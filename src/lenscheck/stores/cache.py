@@ -33,6 +33,7 @@ class ResultCache:
         file: Path | None,
         endpoint: str,
         *,
+        screen_endpoint: str | None = None,
         model: str = "",
         read_only: bool = False,
         raise_if_stopped: Callable[[], None] = lambda: None,
@@ -44,7 +45,8 @@ class ResultCache:
         self.dollars: float | None = 0.0
         self._read_only = read_only
         self._file = file
-        self._endpoint = endpoint
+        self._main_endpoint = endpoint
+        self._endpoint = endpoint if screen_endpoint in (None, endpoint) else f"{endpoint} {screen_endpoint}"
         self._model = model
         self._locks = FileLocks(file.with_suffix(".locks")) if file else None
         self._raise_if_stopped = raise_if_stopped
@@ -99,11 +101,14 @@ class ResultCache:
             self.dollars = total_dollars([self.dollars, charge.dollars])
 
     def _results_of(self, case: Case, case_hash: str) -> list[Result]:
-        query = "SELECT result FROM {} WHERE case_hash = ? AND endpoint = ?"
-        tables = ("this_run", "results")
-        rows = [row for table in tables for row in self._execute(query.format(table), case_hash, self._endpoint)]
-        as_now = {"source": case.source, "metadata": case.metadata}
-        return [Result.model_validate_json(text).model_copy(update=as_now) for (text,) in rows]
+        results = self._read("this_run", case_hash, self._endpoint) + self._read("results", case_hash, self._endpoint)
+        if self._endpoint != self._main_endpoint:  # what the main judge said alone holds wherever the screen is
+            results += [one for one in self._read("results", case_hash, self._main_endpoint) if one.route is None]
+        return [one.model_copy(update={"source": case.source, "metadata": case.metadata}) for one in results]
+
+    def _read(self, table: str, case_hash: str, endpoint: str) -> list[Result]:
+        rows = self._execute(f"SELECT result FROM {table} WHERE case_hash = ? AND endpoint = ?", case_hash, endpoint)
+        return [Result.model_validate_json(text) for (text,) in rows]
 
     @contextmanager
     def _locked(self, name: str) -> Iterator[None]:
