@@ -35,3 +35,12 @@ def test_export_leaves_out_changed_images_and_addresses_that_the_judge_refused(p
     assert json.loads((tmp_path / "cases.jsonl").read_text())["id"] == "kept"
     assert "changed: its image has changed" in ran.err
     assert "refused: the judge did not read its image" in ran.err
+
+
+def test_export_notices_a_changed_image_when_the_newest_result_is_field_match(pipeline, tmp_path):
+    image = pipeline.put("images/changing.png", png((1, 2, 3)))
+    for rubric in ("faithfulness", "field_match"):
+        pipeline.send(pipeline.case(id="a", image=image, response={"n": 1}, reference={"n": 1}, rubrics=[rubric]))
+        pipeline.drain()
+    pipeline.put("images/changing.png", png((3, 2, 1)))
+    assert "a: its image has changed" in pipeline.cli("results", "--export", tmp_path).err

@@ -9,6 +9,7 @@ from typing import Any
 
 from lenscheck.cases import Case
 from lenscheck.errors import CaseError, LenscheckError, SetupError
+from lenscheck.judges.identity import FIELD_MATCH
 from lenscheck.media import ImageFile
 from lenscheck.media.formats import format_of
 from lenscheck.results import Result
@@ -76,11 +77,19 @@ def with_saved_images(store: CaseSource, case: Case, result: Result, folder: Pat
 
 
 def _one_per_case(results: Iterable[Result]) -> Iterator[Result]:
+    """Prefers a result whose judge read the images, because only its hash can vouch for them."""
     seen = set()
+    unread: dict[tuple[str | None, str, str], Result] = {}
     for result in results:
-        if (key := (result.source, result.case_id, result.agent)) not in seen:
+        if (key := (result.source, result.case_id, result.agent)) in seen:
+            continue
+        if result.case_hash is None or result.model == FIELD_MATCH.model:
+            unread.setdefault(key, result)
+        else:
             seen.add(key)
+            unread.pop(key, None)
             yield result
+    yield from unread.values()
 
 
 def _save(image: ImageFile, folder: Path) -> str:
