@@ -97,3 +97,8 @@ def test_alarm_watches_a_judged_rubric_unless_the_user_chose_otherwise(load, tex
     assert settings.alarms.rubrics == watched
     assert [warning.split('"')[1] for warning in settings.alarm_warnings] == warned_of
     assert Settings.model_validate_json(settings.model_dump_json()).alarms.rubrics == watched
+
+
+def test_field_match_as_a_model_is_refused_with_the_remedy():
+    with pytest.raises(SetupError, match="--rubric field_match"):
+        load_settings(model="field_match")

@@ -22,7 +22,7 @@ def json_in(response: Any) -> dict[str, Any] | list[Any] | None:
     fenced = _FENCE.search(response)
     for text in [response, *(fenced.groups() if fenced else ())]:
         try:
-            return json_in(plain(json.loads(text, strict=False)))
+            return json_in(plain(json.loads(text.lstrip("\ufeff").strip(), strict=False)))
         except (ValueError, RecursionError):
             continue
     return None

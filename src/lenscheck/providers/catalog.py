@@ -32,6 +32,8 @@ def is_openai(model: str) -> bool:
 def checked_model(model: str) -> str:
     if model == OPENAI_PREFIX:
         raise ValueError('"openai:" names no model; add the name that the server knows it by, as in "openai:gpt-4o"')
+    if model == "field_match":  # results give it as their `model`
+        raise ValueError('"field_match" is a rubric, not a model; pass --rubric field_match, or add it to "rubrics"')
     if not is_openai(model) and (spelling := OTHER_SPELLING.match(model)):
         raise ValueError(
             f'"{model}" is not a Bedrock model; for an OpenAI-compatible server, write '

@@ -1,7 +1,8 @@
 """The settings of `field_match`: which fields to leave out, and how far a number may be off."""
 
 import re
-from typing import Annotated
+from collections.abc import Iterator
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, Field, field_validator
 
@@ -13,7 +14,18 @@ _PATTERN = re.compile(rf"(?:{_STEP}|{_KEY})(?:{_STEP}|\.{_KEY})*")
 def _checked(path: str) -> str:
     if not _PATTERN.fullmatch(path):
         raise ValueError(f'"{path}" is not a path without indexes; write it like "total" or "lines[].unit"')
+    # Read as written, these would name keys that hardly any response has, and so silently match nothing.
+    if path.startswith(("$.", "$[", "/", "#/")):
+        raise ValueError(f'"{path}" is a JSONPath or JSON Pointer; write it like "total" or "lines[].unit"')
     return path
+
+
+def _dotted(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in table.items():
+        if isinstance(value, dict):
+            yield from _dotted(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
 
 
 PathPattern = Annotated[str, AfterValidator(_checked)]
@@ -30,6 +42,12 @@ class FieldRules(BaseModel, frozen=True, extra="forbid", str_strip_whitespace=Tr
     @classmethod
     def _sorted_paths(cls, paths: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(sorted(set(paths)))
+
+    @field_validator("tolerance", mode="before")
+    @classmethod
+    def _unquoted_paths(cls, tolerance: Any) -> Any:
+        """TOML reads `customer.total = 1` as a table within a table."""
+        return dict(_dotted(tolerance)) if isinstance(tolerance, dict) else tolerance
 
     @field_validator("tolerance")
     @classmethod

@@ -1,5 +1,6 @@
 import copy
 import json
+import tomllib
 from datetime import date
 from itertools import permutations
 
@@ -94,7 +95,10 @@ def test_response_without_json_fails():
     assert match("I cannot read it.", {"a": 1}).rating == 0
 
 
-@pytest.mark.parametrize(("reference", "reason"), [(None, "no reference"), ("It is 5.", "not a JSON")])
+@pytest.mark.parametrize(
+    ("reference", "reason"),
+    [(None, "no reference"), ("It is 5.", "not a JSON"), ("{'a': 1}", "json.dumps"), ('{"a": 1,}', "commas")],
+)
 def test_case_without_a_json_reference_is_skipped(reference, reason):
     outcome = match({"a": 1}, reference)
     assert isinstance(outcome, Skip)
@@ -105,6 +109,22 @@ def test_ignored_path_covers_what_is_below_it():
     response = {"meta": {"id": 1}, "lines": [{"note": "x", "unit": 1}]}
     reference = {"meta": {"id": 2}, "lines": [{"unit": 2}]}
     assert faults(response, reference, ignore=["meta", "lines[].note"]) == {("lines[0].unit", "1", "2")}
+
+
+@pytest.mark.parametrize("path", ["$.note", "$[].note", "/note"])
+def test_path_in_another_notation_is_refused(path):
+    with pytest.raises(ValueError, match="write it like"):
+        FieldRules(ignore=[path])
+
+
+def test_tolerance_takes_a_dotted_toml_key():
+    rules = tomllib.loads("tolerance = { customer.total = 0.5, vat = 1 }")
+    assert FieldRules(**rules).tolerance == {"customer.total": 0.5, "vat": 1}
+
+
+@pytest.mark.parametrize("mark", ["\ufeff", "\xa0"])
+def test_reference_may_start_with_a_byte_order_mark_or_any_space(mark):
+    assert match({"a": 1}, mark + '{"a": 1}').rating == 1
 
 
 def test_tolerance_includes_its_edge_and_holds_only_for_its_path():

@@ -13,12 +13,19 @@ from lenscheck.judges.judge import Failure, Outcome, Skip, Verdict
 from lenscheck.results.finding import Finding
 from lenscheck.rubrics import FieldRules
 
+BROKEN_REFERENCE = (
+    "The reference is not valid JSON; check its commas and its straight double quotes. "
+    "From Python or pandas, write it with json.dumps."
+)
+
 
 def match_fields(case: Case, rules: FieldRules) -> Outcome:
     """The rating is the F1 over fields."""
     if case.reference is None:
         return Skip('The case has no reference to compare with; give the right JSON as "reference".')
     if (reference := json_in(case.reference)) is None:
+        if isinstance(case.reference, str) and case.reference.lstrip().startswith(("{", "[")):
+            return Skip(BROKEN_REFERENCE)
         return Skip("The reference is not a JSON object or list, so it has no fields to compare with.")
     response = json_in(response_of(case.parts) if case.parts and case.response is None else case.response)
     if response is None:
