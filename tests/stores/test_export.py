@@ -40,7 +40,8 @@ def test_export_leaves_out_changed_images_and_addresses_that_the_judge_refused(p
 def test_export_notices_a_changed_image_when_the_newest_result_is_field_match(pipeline, tmp_path):
     image = pipeline.put("images/changing.png", png((1, 2, 3)))
     for rubric in ("faithfulness", "field_match"):
-        pipeline.send(pipeline.case(id="a", image=image, response={"n": 1}, reference={"n": 1}, rubrics=[rubric]))
+        pipeline.configure(rubrics=[rubric])
+        pipeline.send(pipeline.case(id="a", image=image, response={"n": 1}, reference={"n": 1}))
         pipeline.drain()
     pipeline.put("images/changing.png", png((3, 2, 1)))
     assert "a: its image has changed" in pipeline.cli("results", "--export", tmp_path).err
