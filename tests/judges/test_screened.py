@@ -39,9 +39,10 @@ def models(bedrock):
 
 def billed(bedrock, model):
     names = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheWriteInputTokens")
+    fields = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
     counts = ([call.usage.get(name, 0) for name in names] for call in bedrock.calls if call.model == model)
     entry = load_settings(model=model).judge.entry
-    return sum(entry.cost(Usage(**dict(zip(Usage.model_fields, one, strict=True)))) for one in counts)
+    return sum(entry.cost(Usage(**dict(zip(fields, one, strict=True)))) for one in counts)
 
 
 def test_pass_stands_but_is_never_served_as_the_main_judge_s(bedrock):
