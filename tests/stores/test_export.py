@@ -2,6 +2,7 @@ import json
 
 from lenscheck import evaluate
 from lenscheck.cases import case_from
+from lenscheck.settings import load_settings
 from tests.judges.runs import run
 from tests.pipeline import png
 
@@ -40,7 +41,7 @@ def test_export_leaves_out_changed_images_and_addresses_that_the_judge_refused(p
 def test_export_notices_a_changed_image_when_the_newest_result_is_field_match(pipeline, tmp_path):
     image = pipeline.put("images/changing.png", png((1, 2, 3)))
     for rubric in ("faithfulness", "field_match"):
-        pipeline.configure(rubrics=[rubric])
+        pipeline.configure(load_settings(rubrics=[rubric]))
         pipeline.send(pipeline.case(id="a", image=image, response={"n": 1}, reference={"n": 1}))
         pipeline.drain()
     pipeline.put("images/changing.png", png((3, 2, 1)))
