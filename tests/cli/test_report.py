@@ -7,7 +7,7 @@ import pytest
 from lenscheck.cli import main
 from lenscheck.reports.evidence import EvidenceLoader
 from tests.pipeline import png
-from tests.reports.judged import data_of, result, write_cases
+from tests.reports.judged import data_of, judged, result, write_cases
 
 ONE = ["faithfulness"]
 
@@ -84,3 +84,11 @@ def test_deployment_is_reported_without_a_scan_or_a_local_path(pipeline, tmp_pat
 
     hashed = pipeline.results(case_id="local")[0].model_copy(update={"case_hash": "0" * 64})
     assert "cannot be read in the cloud" in EvidenceLoader(pipeline.deployment.store).load(hashed).note
+
+
+def test_cases_option_names_a_renamed_case_file(lenscheck, tmp_path):
+    [case] = write_cases(tmp_path, {"id": "a"})
+    Path("run.jsonl").write_text(judged(case).model_dump_json())
+    Path("cases.jsonl").rename("renamed.jsonl")
+    assert rows_of(lenscheck("report", "run.jsonl", "--cases", "renamed.jsonl")[1])["a"]["pictures"] == [0]
+    assert "goes with a result file" in lenscheck("report", "--cases", "renamed.jsonl")[2]

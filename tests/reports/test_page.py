@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from lenscheck import Report
 from lenscheck.cases import Case
 from lenscheck.reports.evidence import EvidenceLoader
 from lenscheck.reports.page import render_report, write_report
@@ -152,3 +153,59 @@ def test_run_opens_at_its_first_bad_step_and_its_text_stays_text(show):
     page.get_by_role("button", name="Step 35", exact=True).click()
     expect(later).to_be_in_viewport()
     assert page.evaluate("window.ran") is None
+
+
+def run_of(passes, total=20, minute=0, **fields):
+    start = datetime(2026, 1, 1, tzinfo=UTC) + timedelta(minutes=minute)
+    return [
+        result(number < passes, case_id=f"c{number}", judged_at=start + timedelta(seconds=number), **fields)
+        for number in range(total)
+    ]
+
+
+def test_drops_come_first_however_quiet_their_agents(show):
+    steady = [
+        one for agent in range(13) for rubric in "wxyz" for one in run_of(41, 41, agent=f"a{agent}", rubric=rubric)
+    ]
+    released = run_of(20, agent="y", version="1") + run_of(12, minute=9, agent="y", version="2")
+    drifted = run_of(20, agent="z") + run_of(0, minute=9, agent="z")
+    page = show(steady + released + drifted)
+    assert page.locator("#summary tbody th").all_text_contents()[:3] == ["z", "y", "a0"]
+    assert page.locator("figure:has(.trend) figcaption > b").all_text_contents()[:3] == ["z", "y", "a0"]
+    expect(page.locator("#summary .drop")).to_have_text(
+        ["▼ Fell to 0.0% since 2026-01-01 00:09:00, from 100.0% before", "▼ Fell to 60.0% in 2, from 100.0% in 1"]
+    )
+
+
+def test_baseline_judged_after_its_candidate_is_still_a_drop(show):
+    page = show(
+        run_of(8, version="1.10")
+        + run_of(20, minute=9, version="1.9")
+        + run_of(10, agent="hashes", version="3fa9c1")
+        + run_of(20, minute=9, agent="hashes", version="9b2e77")
+    )
+    numbered, hashes = page.locator("figure:has(.trend)").all()
+    old, new = (point.bounding_box() for point in numbered.locator(".trend circle").all())
+    assert (old["x"] < new["x"], old["y"] < new["y"]) == (True, True)
+    expect(numbered.locator(".drop")).to_have_text("▼ Fell to 40.0% in 1.10, from 100.0% in 1.9")
+    expect(hashes.locator(".drop")).to_have_text("Versions differ: 50.0% in 3fa9c1, against 100.0% in 9b2e77")
+    assert hashes.locator("polyline").count() == 0
+
+
+def test_nearly_all_is_not_shown_as_all(show):
+    page = show([result(True)] * 2499 + [result(False)])
+    expect(page.locator("#summary td.rate")).to_have_text("99.96% 99.8\N{EN DASH}99.99%")
+
+
+def test_moved_file_with_an_appended_rerun_shows_each_case_once_with_its_image(show, tmp_path):
+    (tmp_path / "old").mkdir()
+    first, second = write_cases(tmp_path / "old", {"id": "a"}, {"id": "b"})
+    runs = [judged(first), judged(second, status="error"), judged(first), judged(second)]
+    Report(runs).save(tmp_path / "old/run.jsonl")
+    moved = (tmp_path / "old").rename(tmp_path / "new")
+    page = show([])
+    Report.load(moved / "run.jsonl").to_html(moved / "report.html")
+    page.goto((moved / "report.html").as_uri())
+    expect(page.locator(".totals dd")).to_have_text(["0", "2", "0", "0", "$0.00"])
+    expect(page.locator("article img")).to_have_count(2)
+    expect(page.locator("article").first).to_contain_text("It is 84.20 EUR.")

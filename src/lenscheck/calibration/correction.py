@@ -16,6 +16,7 @@ from lenscheck.calibration.saved import SavedCalibration, SavedRubric
 from lenscheck.judges.identity import JudgeIdentity, RubricJudge
 from lenscheck.results import Result
 from lenscheck.results.rates import Tally
+from lenscheck.text.percent import percent
 
 Z = 1.959964
 MIN_LABELS = 5  # of passes, and of fails
@@ -32,7 +33,7 @@ class Corrected(BaseModel):
     def __str__(self) -> str:
         if self.pass_rate is None or self.interval is None:
             return f"not corrected: {self.reason}"
-        return f"corrected {self.pass_rate:.1%} ({self.interval[0]:.0%}-{self.interval[1]:.0%})"
+        return f"corrected {percent(self.pass_rate)} ({percent(self.interval[0], 0)}-{percent(self.interval[1], 0)})"
 
 
 @dataclass(frozen=True)
@@ -83,8 +84,9 @@ def _corrected(counts: SavedRubric, raw: _Proportion) -> Corrected:
     observed_youden = sensitivity.observed + specificity.observed - 1
     if observed_youden < MIN_YOUDEN_INDEX or youden <= Z * math.sqrt(sensitivity.variance + specificity.variance):
         return Corrected(
-            reason=f"on these labels the judge is little better than chance (sensitivity {sensitivity.observed:.0%}, "
-            f"specificity {specificity.observed:.0%}); label more images, or use a better judge"
+            reason=f"on these labels the judge is little better than chance "
+            f"(sensitivity {percent(sensitivity.observed, 0)}, "
+            f"specificity {percent(specificity.observed, 0)}); label more images, or use a better judge"
         )
     centre = (raw.adjusted + specificity.adjusted - 1) / youden
     shift = 2 * Z**2 * (centre * sensitivity.variance - (1 - centre) * specificity.variance)
@@ -92,7 +94,7 @@ def _corrected(counts: SavedRubric, raw: _Proportion) -> Corrected:
     low, high = centre + shift - spread / youden, centre + shift + spread / youden
     if low >= 1 or high <= 0:
         return Corrected(
-            reason=f"no true rate would make the calibrated judge pass {raw.observed:.0%}; "
+            reason=f"no true rate would make the calibrated judge pass {percent(raw.observed, 0)}; "
             "calibrate on cases like these"
         )
     rate = min(1.0, max(0.0, (raw.observed + specificity.observed - 1) / observed_youden))

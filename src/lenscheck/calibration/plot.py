@@ -6,6 +6,7 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 
 from lenscheck.calibration.candidates import BASE
 from lenscheck.calibration.summary import CalibrationSummary, RubricAgreement
+from lenscheck.text.percent import percent
 
 LEFT, TOP, WIDTH, HEIGHT, BOTTOM = 70, 50, 480, 280, 60
 KEY_LEFT, KEY_ROW, LETTER_WIDTH = LEFT + WIDTH + 40, 22, 7.2
@@ -83,7 +84,7 @@ def _draw_points(panel: Element, points: Mapping[str, RubricAgreement]) -> None:
 def _draw_key(panel: Element, points: Mapping[str, RubricAgreement], names_end: int) -> None:
     rows = [("", "n", "accuracy", "cost")]
     for name, one in points.items():
-        accuracy = "-" if one.accuracy is None else f"{one.accuracy:.1%}"
+        accuracy = "-" if one.accuracy is None else f"{percent(one.accuracy)}"
         cost = "unknown" if one.cost_per_thousand is None else f"${one.cost_per_thousand:,.2f}"
         rows.append((name, f"{one.n:,}", accuracy, cost))
     for row, (name, *cells) in enumerate(rows):

@@ -4,6 +4,7 @@ import typer
 
 from lenscheck.cli import options
 from lenscheck.cli.terminal import say
+from lenscheck.text.percent import percent
 
 
 def accept(
@@ -29,4 +30,4 @@ def accept(
         else:
             say(f"{agent} has its {name} alarm reset, but alarms.target still applies; change that and deploy.")
         if state.rule.floor is not None:
-            say(f"The floor of {state.rule.floor:.0%} still applies.")
+            say(f"The floor of {percent(state.rule.floor, 0)} still applies.")

@@ -7,6 +7,7 @@ from lenscheck.calibration.candidates import BASE
 from lenscheck.calibration.summary import CalibrationSummary, RubricAgreement, total_cost
 from lenscheck.cli.terminal import out
 from lenscheck.reports.terminal import add_row, new_table, printable
+from lenscheck.text.percent import percent
 
 SHOWN = 10
 FEW_IMAGES = 30
@@ -108,8 +109,10 @@ def _figure(figures: Figures, name: str, sign: str = "") -> str:
     if name not in figures.intervals:
         return "-"
     low, high = figures.intervals[name]
-    form, ends = (f"{sign}z.1%", f"{sign}z.0%") if name in SHARES else (f"{sign}z.2f", f"{sign}z.2f")
-    return f"{getattr(figures, name):{form}} ({low:{ends}} to {high:{ends}})"
+    value = getattr(figures, name)
+    if name in SHARES:
+        return f"{percent(value, 1, sign)} ({percent(low, 0, sign)} to {percent(high, 0, sign)})"
+    return f"{value:{sign}z.2f} ({low:{sign}z.2f} to {high:{sign}z.2f})"
 
 
 def _dollars(amount: float | None, places: int = 2) -> str:

@@ -5,6 +5,7 @@ import typer
 
 from lenscheck.cli.terminal import out, say, write_line
 from lenscheck.reports.terminal import add_row, new_table, outcome_text, printable, reason_text
+from lenscheck.text.percent import percent
 
 if TYPE_CHECKING:
     from rich.table import Table
@@ -55,7 +56,8 @@ def _gate(comparison: "Comparison") -> int:
 
 def _regression(one: "RubricComparison") -> str:
     if one.unchecked.a or one.unchecked.b:
-        return f"the main judge's pass rate fell from an estimated {one.pass_rate_a:.1%} to {one.pass_rate_b:.1%}"
+        before, after = percent(one.pass_rate_a or 0), percent(one.pass_rate_b or 0)
+        return f"the main judge's pass rate fell from an estimated {before} to {after}"
     return f"of {one.n:,} cases, {one.pass_to_fail:,} began to fail and {one.fail_to_pass:,} to pass"
 
 
@@ -92,10 +94,11 @@ def _print_listing(table: "Table", more: int) -> None:
 def _figures(one: "RubricComparison") -> list[str]:
     if one.interval is None:
         return ["-"] * 6
+    low, high = (percent(end, 0, "+") for end in one.interval)
     return [
-        f"{one.pass_rate_a:.1%}",
-        f"{one.pass_rate_b:.1%}",
-        f"{one.difference:+.1%} ({one.interval[0]:+.0%} to {one.interval[1]:+.0%})",
+        percent(one.pass_rate_a or 0),
+        percent(one.pass_rate_b or 0),
+        f"{percent(one.difference or 0, 1, '+')} ({low} to {high})",
         f"{one.score_difference:+.2f}",
         f"{one.p_value:.2g}",
         f"{one.adjusted_p_value:.2g}",
@@ -128,7 +131,7 @@ def _print_agreement(comparison: "Comparison") -> None:
     table = new_table("rubric", "same cases", "the judges agree (95% interval)", "kappa (95% interval)")
     for name, one in comparison.rubrics.items():
         if found := one.agreement:
-            share = "{:.1%} ({:.0%} to {:.0%})".format(found.share, *found.interval)
+            share = f"{percent(found.share)} ({percent(found.interval[0], 0)} to {percent(found.interval[1], 0)})"
             kappa = "-"
             if found.kappa is not None and found.kappa_interval:
                 kappa = "{:.2f} ({:.2f} to {:.2f})".format(found.kappa, *found.kappa_interval)

@@ -7,6 +7,7 @@ from rich.text import Text
 from lenscheck.cli import options
 from lenscheck.cli.terminal import out, write_line
 from lenscheck.reports.terminal import ESTIMATE_NOTE, add_row, new_table, printable, rate_text
+from lenscheck.text.percent import percent
 
 if TYPE_CHECKING:
     from lenscheck.calibration.correction import Corrected
@@ -56,7 +57,7 @@ def _alarm_text(one: "SeriesStatus") -> Text:
         "ok": Text("ok", "green"),
         "not watched": Text("not watched", "dim"),
     }[one.state]
-    return text if one.baseline is None else text + f", baseline {one.baseline:.1%}"
+    return text if one.baseline is None else text + f", baseline {percent(one.baseline)}"
 
 
 def _unscored_text(one: "SeriesStatus") -> str:

@@ -11,6 +11,7 @@ from lenscheck.judges.identity import FIELD_MATCH
 from lenscheck.judges.spec import is_offline
 from lenscheck.results.usage import Usage
 from lenscheck.settings import Settings
+from lenscheck.text.percent import percent
 
 REASONS_KEPT = 100
 ASSUMED_ESCALATED = 0.15  # a tenth of cases fail, and a screen raises some false alarms
@@ -54,8 +55,8 @@ class Estimate(BaseModel):
         if most is None or most == self.cost_usd:
             return judges
         return (
-            f"{judges}. This assumes that the screen sends {self.screen.assumed_escalated:.0%} of cases to the main "
-            f"judge, besides the audit; if it sends all, about {_dollars(most)}"
+            f"{judges}. This assumes that the screen sends {percent(self.screen.assumed_escalated, 0)} of cases "
+            f"to the main judge, besides the audit; if it sends all, about {_dollars(most)}"
         )
 
 

@@ -8,7 +8,7 @@ from lenscheck.errors import CaseError
 from lenscheck.experiments.comparison import Comparison, compare_runs
 from lenscheck.experiments.report import Report
 from lenscheck.results import Result
-from lenscheck.results.files import REMEDY, read_results
+from lenscheck.results.files import REMEDY, load_results
 
 Run = Report | Iterable[Result] | str | os.PathLike[str]
 
@@ -24,7 +24,7 @@ def compare(a: Run, b: Run) -> Comparison:
 
 def _results(run: Run, name: str) -> list[Result]:
     if isinstance(run, str | os.PathLike):
-        if results := list(read_results(Path(run))):
+        if results := load_results(Path(run)):
             return results
         raise CaseError(f"{run} holds no results; {REMEDY}")
     results = run.results if isinstance(run, Report) else list(run) if isinstance(run, Iterable) else []

@@ -9,6 +9,7 @@ from lenscheck.reports.terminal import rate_text
 from lenscheck.results.rates import Tally
 from lenscheck.rubrics import RubricRegistry, name_of, usual_spelling
 from lenscheck.text.messages import quoted, suggestion
+from lenscheck.text.percent import percent
 
 
 @dataclass(frozen=True)
@@ -39,10 +40,12 @@ class Gate:
             return f"{name}: nothing was scored, so the gate cannot pass"
         if tally.pass_rate >= self.rate - 1e-12:
             return None
+        least = percent(self.rate, unlike=tally.pass_rate)
         if tally.estimated:
             rate = rate_text(tally.pass_rate, tally.interval)
-            return f"{name}: the main judge would pass an estimated {rate} of {tally.scored}, under {self.rate:.1%}"
-        return f"{name}: {tally.passed} of {tally.scored} passed ({tally.pass_rate:.1%}), under {self.rate:.1%}"
+            return f"{name}: the main judge would pass an estimated {rate} of {tally.scored}, under {least}"
+        rate = percent(tally.pass_rate, unlike=self.rate)
+        return f"{name}: {tally.passed} of {tally.scored} passed ({rate}), under {least}"
 
     def warning(self, tallies: Mapping[str, Tally]) -> str | None:
         """Returns why a gate that passes proves little, if it does."""

@@ -20,7 +20,7 @@ from lenscheck.reports.summary import cost_text
 from lenscheck.reports.terminal import outcome_text, printable, reason_text, results_table, tallies_table
 from lenscheck.results import WHOLE_CASE, Result
 from lenscheck.results.breakdown import Slice, break_down
-from lenscheck.results.files import read_results
+from lenscheck.results.files import load_results
 from lenscheck.results.metadata import metadata_cells, metadata_columns
 from lenscheck.results.rates import Tally, tally_by_rubric
 from lenscheck.results.screening import ScreenSummary, count_screened
@@ -46,7 +46,7 @@ class Report:
     @classmethod
     def load(cls, path: str | os.PathLike[str], *, cases: str | os.PathLike[str] | None = None) -> Self:
         """Reads what `save` or `lenscheck run --json` wrote. `cases` is their file or folder, if it has moved."""
-        report = cls(read_results(Path(path)), read_saved_cases(Path(path)))
+        report = cls(load_results(Path(path)), read_saved_cases(Path(path)))
         report._places = Places(Path(path).absolute(), Path(cases).absolute() if cases else None)
         return report
 

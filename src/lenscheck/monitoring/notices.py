@@ -11,6 +11,7 @@ from lenscheck.monitoring.state import SeriesState
 from lenscheck.results import Result, clipped
 from lenscheck.results.faults import fault_lines
 from lenscheck.stores.dynamodb.series import Series
+from lenscheck.text.percent import percent
 
 
 @dataclass(frozen=True)
@@ -41,10 +42,10 @@ def _failure(result: Result) -> str:
 
 def _concentration(place: Concentration) -> str:
     name = f"{_one_line(place.key, 200)} {json.dumps(_one_line(place.value, 200), ensure_ascii=False)}"
-    line = f"- {name}: {place.own.rate:.0%} of {place.own.total:,} verdicts fail"
+    line = f"- {name}: {percent(place.own.rate, 0)} of {place.own.total:,} verdicts fail"
     if not place.is_field:
-        return f"{line}, against {place.others.rate:.0%} of {place.others.total:,} others"
-    return f"{line} on it" + (f", against {place.others.rate:.0%} before" if place.others.total else "")
+        return f"{line}, against {percent(place.others.rate, 0)} of {place.others.total:,} others"
+    return f"{line} on it" + (f", against {percent(place.others.rate, 0)} before" if place.others.total else "")
 
 
 def _screen_lines(state: SeriesState) -> list[str]:
@@ -53,7 +54,7 @@ def _screen_lines(state: SeriesState) -> list[str]:
     line = "The counts in this notice include the screen's unchecked passes."
     if state.screen.counts.checked:
         now = state.screen.estimate(state.detector.alarming.run.rate or 0)
-        line += f" If it misses as much as usual, the main judge would now pass an estimated {now:.0%}."
+        line += f" If it misses as much as usual, the main judge would now pass an estimated {percent(now, 0)}."
     return [line]
 
 
@@ -67,17 +68,21 @@ def drop_notice(
     assert state.rule is not None
     detector, rule = state.detector, state.rule
     cusum = detector.alarming
-    before = f"{detector.learned.rate or 0:.1%} over {detector.learned.total:,} verdicts"
+    before = f"{percent(detector.learned.rate or 0)} over {detector.learned.total:,} verdicts"
     if not detector.drop.in_alarm:
-        before = f"{before}; the floor is {rule.floor:.1%}" if rule.target is None else f"a floor of {rule.floor:.1%}"
+        before = (
+            f"{before}; the floor is {percent(rule.floor)}"
+            if rule.target is None
+            else f"a floor of {percent(rule.floor)}"
+        )
     elif rule.target is not None:
-        before = f"a target of {rule.target:.1%}"
+        before = f"a target of {percent(rule.target)}"
     flags = f"--agent {shlex.quote(_one_line(series.agent, 2000))} --rubric {shlex.quote(series.rubric)}"
     flags += f" --stack {stack}" if stack else ""
     lines = [
         f"The {series.rubric} of {_agent_text(series, state)} has dropped.",
         f"Before: {before}",
-        f"Now: {cusum.run.rate or 0:.1%} ({cusum.run.passed:,} of {cusum.run.total:,} passed)",
+        f"Now: {percent(cusum.run.rate or 0)} ({cusum.run.passed:,} of {cusum.run.total:,} passed)",
         *_screen_lines(state),
         f"Since: {str(cusum.since)[:19]}Z",
         f"Judge: {rule.judge.model}",
@@ -97,8 +102,8 @@ def screen_notice(series: Series, state: SeriesState) -> Notice:
     assert state.screen is not None
     rule, last_day = state.screen.rule, state.screened_last_day()
     lines = [
-        f"The screen {rule.model} misses more than {rule.max_missed:.0%} of the {series.rubric} failures of agent "
-        f"{json.dumps(series.agent, ensure_ascii=False)}.",
+        f"The screen {rule.model} misses more than {percent(rule.max_missed, 0)} of the {series.rubric} failures "
+        f"of agent {json.dumps(series.agent, ensure_ascii=False)}.",
         f"In the last 24 hours it caught {last_day.caught:,}, and missed {last_day.missed:,} in {last_day.checked:,} "
         f"audited passes. {last_day.unchecked:,} more passes were not checked. `lenscheck status` gives the share.",
         "",

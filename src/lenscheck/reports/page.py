@@ -2,7 +2,6 @@
 
 import base64
 import hashlib
-import heapq
 from collections.abc import Iterable, Mapping
 from importlib.resources import files
 from pathlib import Path
@@ -15,10 +14,11 @@ from lenscheck.errors import SetupError
 from lenscheck.reports.evidence import EvidenceLoader
 from lenscheck.reports.listing import Listing
 from lenscheck.reports.screening import screen_lines
-from lenscheck.reports.summary import Group, cost_text, groups_of, tally_of, time_text
+from lenscheck.reports.summary import cost_text, drops_first, groups_of, tally_of, time_text
 from lenscheck.reports.terminal import ESTIMATE_NOTE
 from lenscheck.results import Result
 from lenscheck.results.screening import ScreenSummary, count_screened
+from lenscheck.text.percent import percent
 
 MAX_SUMMARY_ROWS = 500
 MAX_PLOTS = 48
@@ -38,9 +38,9 @@ def render_report(
     listing = Listing(everything, evidence)
     omissions = listing.omissions
     if len(groups) > MAX_SUMMARY_ROWS:
-        omissions.append(f"The summary has the busiest {MAX_SUMMARY_ROWS} of {len(groups):,} rows.")
+        omissions.append(f"The summary has {MAX_SUMMARY_ROWS} of {len(groups):,} rows: drops, then the busiest.")
     if len(scored) > MAX_PLOTS:
-        omissions.append(f"The busiest {MAX_PLOTS} of {len(scored):,} pass rates are plotted.")
+        omissions.append(f"{MAX_PLOTS} of {len(scored):,} pass rates are plotted: drops, then the busiest.")
     style, script = _asset("report.css"), _asset("evidence.js") + _asset("report.js")
     templates = Environment(
         loader=PackageLoader("lenscheck.reports"),
@@ -49,7 +49,7 @@ def render_report(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {"cost": cost_text, "time": time_text, "n": "{:,}".format, "percent": "{:.1%}".format}
+    templates.filters |= {"cost": cost_text, "time": time_text, "n": "{:,}".format, "percent": percent}
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
     return templates.get_template("report.html").render(
         title=plain(title),
@@ -57,8 +57,8 @@ def render_report(
         total=tally_of(everything),
         screen=screen_lines(ScreenSummary.of(count_screened(everything))),
         estimate_note=ESTIMATE_NOTE,
-        groups=_busiest(groups, MAX_SUMMARY_ROWS),
-        plotted=_busiest(scored, MAX_PLOTS),
+        groups=drops_first(groups, MAX_SUMMARY_ROWS),
+        plotted=drops_first(scored, MAX_PLOTS),
         agents=_numbered(result.agent for result in everything),
         rubrics=_numbered(result.rubric for result in everything),
         judges=sorted({result.model for result in everything}),
@@ -77,11 +77,6 @@ def write_report(path: Path, page: str) -> Path:
     except OSError as error:
         raise SetupError(f"the report cannot be written to {path} ({error.strerror}); choose another place") from None
     return path.absolute()
-
-
-def _busiest(groups: list[Group], most: int) -> list[Group]:
-    kept = heapq.nlargest(most, range(len(groups)), key=lambda position: len(groups[position].results))
-    return [groups[position] for position in sorted(kept)]
 
 
 def _numbered(names: Iterable[str]) -> dict[str, int]:

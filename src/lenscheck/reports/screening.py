@@ -4,12 +4,13 @@ from collections.abc import Mapping
 
 from lenscheck.reports.terminal import rate_text
 from lenscheck.results.screening import ScreenCounts, ScreenSummary
+from lenscheck.text.percent import percent
 
 USUAL_AUDIT = 0.05
 
 
 def cache_text(share: float) -> str:
-    return f"Input read from the prompt cache: {share:.0%}."
+    return f"Input read from the prompt cache: {percent(share, 0)}."
 
 
 def missed_text(screen: ScreenSummary) -> str:
@@ -43,7 +44,7 @@ def trial_lines(by_rubric: Mapping[str, ScreenCounts], max_missed: float) -> lis
     # One bad rubric is enough to reject a screen, however well it does on the others.
     bad = [rubric for rubric, counts in by_rubric.items() if (counts.missed_interval or (0, 1))[0] > max_missed]
     low, high = screen.missed_interval or (0, 1)
-    limit = f"{max_missed:.0%} of failures"
+    limit = f"{percent(max_missed, 0)} of failures"
     if bad or low > max_missed:
         answer = f"The screen is not good enough: it misses more than {limit}{' in ' * bool(bad)}{', '.join(bad)}."
     elif high <= max_missed:
@@ -60,5 +61,9 @@ def trial_lines(by_rubric: Mapping[str, ScreenCounts], max_missed: float) -> lis
 
 def _money(saved: float, spent: float) -> str:
     alone = saved + spent
-    share = f", {abs(saved) / alone:.0%} of the ${alone:,.4f} that the main judge alone would cost" if alone > 0 else ""
+    share = (
+        f", {percent(abs(saved) / alone, 0)} of the ${alone:,.4f} that the main judge alone would cost"
+        if alone > 0
+        else ""
+    )
     return f"about ${abs(saved):,.4f}{share}."

@@ -1,5 +1,6 @@
 """The figures of a report. Verdicts are pooled only where agent, rubric, its version and the judge all agree."""
 
+import heapq
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -7,6 +8,8 @@ from datetime import UTC, datetime
 from functools import cached_property
 from typing import NamedTuple
 
+from lenscheck.reports.drops import Drop, between_versions, over_time
+from lenscheck.reports.versions import oldest_first
 from lenscheck.results import Result
 from lenscheck.results.breakdown import labels_of, rank, tally_by_finding
 from lenscheck.results.rates import Tally
@@ -78,11 +81,42 @@ class Group:
 
     @cached_property
     def versions(self) -> list[AgentVersion]:
-        """In order of first appearance."""
+        """Oldest first if their names tell, and otherwise in the order in which they were first judged."""
+        versions = {name: self._by_version[name] for name in self._named_order or self._by_version}
+        return [AgentVersion(name, round(self._x(own[0]), 2), tally_of(own)) for name, own in versions.items()]
+
+    @cached_property
+    def ordered(self) -> bool:
+        """Whether the order of `versions` can be trusted. Versions that answer the same cases are run in any order."""
+        if self._named_order:
+            return True
+        ids = [{verdict.case_id for verdict in own} for own in self._by_version.values()]
+        return sum(map(len, ids)) - len(set().union(*ids)) < min(map(len, ids), default=0) / 2
+
+    @cached_property
+    def by_version(self) -> bool:
+        """Whether to plot versions side by side, because a line over time could draw a fall as a rise."""
+        return not self.ordered or self._named_order not in (None, list(self._by_version))
+
+    @cached_property
+    def drop(self) -> Drop | None:
+        if not self.verdicts or not self.tally.failed:
+            return None
+        drop = between_versions([version.row for version in self.versions], ordered=self.ordered)
+        if self.by_version or (drop and drop.clear):
+            return drop
+        return over_time([(time_text(point.start), point.tally) for point in self.points]) or drop
+
+    @cached_property
+    def _by_version(self) -> dict[str | None, list[Result]]:
         versions = defaultdict(list)
         for verdict in self.verdicts:
             versions[verdict.version].append(verdict)
-        return [AgentVersion(name, round(self._x(own[0]), 2), tally_of(own)) for name, own in versions.items()]
+        return versions
+
+    @cached_property
+    def _named_order(self) -> list[str | None] | None:
+        return oldest_first(list(self._by_version))
 
     @cached_property
     def sliced(self) -> list[Result]:
@@ -138,6 +172,15 @@ def groups_of(results: Sequence[Result], corrected: Mapping[tuple[str, str], str
     for pair, newest in {group.key[:2]: group for group in scored}.items():
         newest.corrected = corrected.get(pair, "")
     return sorted(groups, key=lambda group: group.key[:2])
+
+
+def drops_first(groups: Sequence[Group], most: int) -> list[Group]:
+    """Clear drops by size, then those that may be chance, then as many of the busiest groups as fit, in their order."""
+    drops = [(group.drop, group) for group in groups if group.drop]
+    drops.sort(key=lambda pair: (pair[0].clear, pair[0].size if pair[0].clear else pair[0].strength), reverse=True)
+    steady = [group for group in groups if not group.drop]
+    busiest = heapq.nlargest(most - len(drops), range(len(steady)), key=lambda position: len(steady[position].results))
+    return [group for _, group in drops[:most]] + [steady[position] for position in sorted(busiest)]
 
 
 def cost_text(results: Sequence[Result]) -> str:

@@ -9,6 +9,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from lenscheck.text.percent import percent
+
 if TYPE_CHECKING:
     from rich.progress import Progress
 
@@ -45,7 +47,7 @@ def add_row(table: Table, *cells: object) -> None:
 def rate_text(rate: float | None, interval: tuple[float, float] | None, *, estimated: bool = False) -> str:
     if rate is None or interval is None:
         return "-"
-    return f"{'~' * estimated}{rate:.1%} ({interval[0]:.0%}-{interval[1]:.0%})"
+    return f"{'~' * estimated}{percent(rate)} ({percent(interval[0], 0)}-{percent(interval[1], 0)})"
 
 
 def reason_text(result: "Result") -> str:

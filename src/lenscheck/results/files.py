@@ -1,12 +1,15 @@
 """Reads the saved output of `--json`: one result per line."""
 
+import gc
 from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from pydantic import ValidationError
 
 from lenscheck.cases import parse_json, plain
 from lenscheck.errors import CaseError
+from lenscheck.results.reruns import without_superseded
 from lenscheck.results.result import SCHEMA_VERSION, Result
 from lenscheck.text.files import text_of
 from lenscheck.text.messages import explain
@@ -14,7 +17,26 @@ from lenscheck.text.messages import explain
 REMEDY = "give the saved output of `lenscheck run FILE --json`"
 
 
+def load_results(path: Path) -> list[Result]:
+    """The results that stand. If a rerun was appended to the file, each case still counts once."""
+    with _without_garbage_collection():
+        return without_superseded(list(read_results(path)))
+
+
+@contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """The collector would search the growing list of results again and again, and find nothing to free."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 def read_results(path: Path) -> Iterator[Result]:
+    """Every line, superseded or not."""
     place = str(path)
     try:
         with text_of(path) as lines:
@@ -29,6 +51,11 @@ def read_results(path: Path) -> Iterator[Result]:
 
 
 def _result(line: str) -> Result:
+    """A line as lenscheck writes it is parsed in one step. Any other is repaired, or its fault is explained."""
+    with suppress(ValueError):
+        result = Result.model_validate_json(line)
+        if result.schema_version <= SCHEMA_VERSION and plain(result.metadata, depth=1) == result.metadata:
+            return result
     row = parse_json(line)
     if not isinstance(row, dict):
         raise CaseError(f"it is not a whole JSON object; {REMEDY}")

@@ -7,7 +7,7 @@ from pathlib import Path
 from lenscheck.cases import Case, case_or_bad_row, parse_json
 from lenscheck.errors import CaseError, SetupError
 from lenscheck.results import Result
-from lenscheck.results.files import read_results
+from lenscheck.results.files import load_results
 from lenscheck.results.labels import Label, no_result_error
 from lenscheck.results.query import ResultQuery
 from lenscheck.stores.label_file import LabelFile
@@ -20,7 +20,7 @@ class FileStore(LocalCases):
     """A `ResultStore` that reads its file once, when it is opened."""
 
     def __init__(self, path: Path, columns: Mapping[str, str] | None = None, cases: Path | None = None) -> None:
-        results = sorted(read_results(path), key=lambda result: result.judged_at, reverse=True)
+        results = sorted(load_results(path), key=lambda result: result.judged_at, reverse=True)
         if not results:
             raise CaseError(f"{path} holds no results; save the output of `lenscheck run FILE --json` in it")
         super().__init__(read_saved_cases(path), columns, Places(path, cases))

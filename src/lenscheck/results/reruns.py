@@ -1,0 +1,86 @@
+"""Decides which results stand when several runs were appended to one file."""
+
+from collections.abc import Sequence
+
+from lenscheck.results.result import WHOLE_CASE, Result
+
+
+def without_superseded(results: Sequence[Result]) -> list[Result]:
+    """Keeps one result for each case, rubric and judge, in the order given."""
+    standing = _standing_verdicts(results)
+    if any(result.status != "scored" for result in results):
+        standing |= _standing_unscored(results)
+    return [results[position] for position in sorted(standing)]
+
+
+def _subject(result: Result) -> tuple[str | None, ...]:
+    """What was judged, by which rubric and judge. The case's content is left out, as an error may not know it."""
+    return result.case_id, result.agent, result.version, result.rubric, result.model, result.mode
+
+
+def _standing_verdicts(results: Sequence[Result]) -> set[int]:
+    """The newest verdict stands, but a screen's pass never replaces its audit."""
+    repeats: dict[tuple[str | None, ...], list[int]] = {}
+    for position, result in enumerate(results):
+        if result.status == "scored":
+            key = (*_subject(result), result.rubric_version, result.case_hash or result.source)
+            repeats.setdefault(key, []).append(position)
+    standing = set()
+    for positions in repeats.values():
+        if len(positions) == 1:
+            standing.add(positions[0])
+            continue
+        by_settings: dict[str | None, int] = {}
+        # Format version 1 did not record image settings, so such a verdict may be that of any judge that did.
+        known = next((results[one].judge_settings for one in positions if results[one].judge_settings is not None), "")
+        for position in sorted(positions, key=lambda position: results[position].judged_at):
+            result = results[position]
+            settings = known if result.judge_settings is None else result.judge_settings
+            earlier = results[by_settings.get(settings, position)]
+            if (earlier.route, result.route) != ("audit", "screen"):
+                by_settings[settings] = position
+        standing.update(by_settings.values())
+    return standing
+
+
+def _standing_unscored(results: Sequence[Result]) -> set[int]:
+    """An error or a skip gives way to a verdict on the same case, and to any later attempt at it."""
+    runs = _run_numbers(results)
+    verdicts = {
+        (_subject(one), one.case_hash): run for one, run in zip(results, runs, strict=True) if one.rating is not None
+    }
+    first_verdict_run = {subject: run for (subject, _), run in reversed(verdicts.items())}
+    last_run: dict[object, int] = {}
+    for result, run in zip(results, runs, strict=True):
+        last_run[_subject(result)] = run
+        last_run[result.case_id, result.agent, result.model] = last_run[result.source, result.model] = run
+    standing = set()
+    for position, (result, run) in enumerate(zip(results, runs, strict=True)):
+        if result.status == "scored":
+            continue
+        subject = _subject(result)
+        if result.rubric == WHOLE_CASE:  # a row that cannot be read may have no id but its place
+            in_place = last_run[result.source, result.model] if result.source else run
+            superseded = max(last_run[result.case_id, result.agent, result.model], in_place) > run
+        elif result.case_hash is None:
+            superseded = last_run[subject] > run or first_verdict_run.get(subject, run) < run
+        else:
+            superseded = last_run[subject] > run or (subject, result.case_hash) in verdicts
+        if not superseded:
+            standing.add(position)
+    return standing
+
+
+def _run_numbers(results: Sequence[Result]) -> list[int]:
+    """A run reads one file and judges each row once per rubric. Two rows of one run may share an id."""
+    numbers: list[int] = []
+    seen: set[tuple[str | None, str]] = set()
+    run, file = 0, ""
+    for result in results:
+        row, own_file = (result.source, result.rubric), (result.source or "").rpartition("#")[0]
+        unreadable = (result.source, WHOLE_CASE) in seen
+        if row in seen or unreadable or own_file != file:
+            run, file, seen = run + 1, own_file, set()
+        seen.add(row)
+        numbers.append(run)
+    return numbers
