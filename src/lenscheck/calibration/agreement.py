@@ -50,9 +50,9 @@ class ClassifiedCases:
 def measure(passes: ClassifiedCases, ratings: ClassifiedCases | None = None) -> Figures:
     """With two columns of verdicts, each figure is the second's minus the first's. `ratings` run from 1 to 5."""
     found: dict[str, Figure | str] = {
-        "accuracy": _accuracy(passes, "no case was scored"),
-        "sensitivity": _accuracy(passes.with_label(1), "no scored case is labelled a pass"),
-        "specificity": _accuracy(passes.with_label(0), "no scored case is labelled a fail"),
+        "accuracy": accuracy(passes, "no case was scored"),
+        "sensitivity": accuracy(passes.with_label(1), "no scored case is labelled a pass"),
+        "specificity": accuracy(passes.with_label(0), "no scored case is labelled a fail"),
         "kappa": _kappa(passes, 2),
         "spearman": NOT_RATINGS,
         "weighted_kappa": NOT_RATINGS,
@@ -68,7 +68,7 @@ def measure(passes: ClassifiedCases, ratings: ClassifiedCases | None = None) -> 
     )
 
 
-def _accuracy(cases: ClassifiedCases, if_empty: str) -> Figure | str:
+def accuracy(cases: ClassifiedCases, if_empty: str) -> Figure | str:
     return _figure(cases, 2, ACCURACY) if cases.images else if_empty
 
 

@@ -22,6 +22,14 @@ class Label:
     def passed(self) -> bool:
         return self.rubric.passes(self.rating)
 
+    @property
+    def is_five_point(self) -> bool:
+        return self.rubric.scale is Scale.FIVE_POINT
+
+    @property
+    def rubric_version(self) -> str:
+        return self.rubric.version
+
 
 @dataclass(frozen=True)
 class LabelledCase:

@@ -3,23 +3,34 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Protocol, Self
 
 from pydantic import BaseModel
 
 from lenscheck.calibration.agreement import ClassifiedCases, Figures, measure
-from lenscheck.calibration.labels import Label
 from lenscheck.calibration.resampling import tables_by_image
 from lenscheck.calibration.saved import SavedRubric
 from lenscheck.calibration.statistics import RATINGS, quantile
 from lenscheck.results import Result
-from lenscheck.rubrics import Scale
+
+
+class Rating(Protocol):
+    """A label from a case file or from a store."""
+
+    @property
+    def rating(self) -> float: ...
+    @property
+    def passed(self) -> bool: ...
+    @property
+    def is_five_point(self) -> bool: ...
+    @property
+    def rubric_version(self) -> str: ...
 
 
 @dataclass(frozen=True)
 class LabelledResult:
     image: str
-    label: Label
+    label: Rating
     result: Result
 
 
@@ -30,6 +41,11 @@ class Confusion(BaseModel):
     false_fail: int
     false_pass: int
     true_fail: int
+
+    @classmethod
+    def of(cls, passes: ClassifiedCases) -> Self:
+        cells = Counter(zip(*passes.columns, strict=True))
+        return cls(true_pass=cells[1, 1], false_fail=cells[1, 0], false_pass=cells[0, 1], true_fail=cells[0, 0])
 
 
 class Latency(BaseModel):
@@ -99,16 +115,13 @@ def rubric_agreement(judged: Sequence[LabelledResult], base: Sequence[LabelledRe
     """`base` is the same cases in the same order, from the judge that this one is compared with."""
     scored = _scored(judged)
     passes, ratings = _classify(judged)
-    cells = Counter(zip(*passes.columns, strict=True))
     statuses = Counter(one.result.status for one in judged)
     latencies = [one.result.latency_ms for one in scored]
     median, p95 = (quantile(latencies or [0], share) for share in (0.5, 0.95))
     return RubricAgreement(
         **dict(measure(passes, ratings)),
         images=len(set(passes.images)),
-        confusion=Confusion(
-            true_pass=cells[1, 1], false_fail=cells[1, 0], false_pass=cells[0, 1], true_fail=cells[0, 0]
-        ),
+        confusion=Confusion.of(passes),
         ratings=_rating_counts(ratings) if ratings and scored else None,
         skipped=statuses["skipped"],
         errors=statuses["error"],
@@ -124,7 +137,7 @@ def counts_to_save(judged: Sequence[LabelledResult]) -> SavedRubric:
     passes, _ = _classify(judged)
     tables = tables_by_image(passes.images, *passes.columns)
     return SavedRubric(
-        rubric_versions=sorted({one.label.rubric.version for one in _scored(judged)}),
+        rubric_versions=sorted({one.label.rubric_version for one in _scored(judged)}),
         images=[(table[1, 1], table[1, 0], table[0, 1], table[0, 0]) for table in tables],
     )
 
@@ -140,7 +153,7 @@ def _classify(*judges: Sequence[LabelledResult]) -> tuple[ClassifiedCases, Class
     results = [[row[index].result for row in rows] for index in range(len(judges))]
     passes = [[int(one.passed is True) for one in column] for column in results]
     ratings = [[int(one.rating or 0) for one in column] for column in results]
-    rated = all(one.label.rubric.scale is Scale.FIVE_POINT for one in judges[0])
+    rated = all(one.label.is_five_point for one in judges[0])
     return (
         ClassifiedCases(images, [[int(label.passed) for label in labels], *passes]),
         ClassifiedCases(images, [[int(label.rating) for label in labels], *ratings]) if rated else None,

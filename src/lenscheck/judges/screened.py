@@ -18,7 +18,12 @@ from lenscheck.text.hashing import digest
 
 def is_audited(case_hash: str, audit: float) -> bool:
     """By case, so that its rubrics share a cached prompt. A larger share keeps the cases of a smaller one."""
-    return int(digest("audit", case_hash, length=12), 16) / 16**12 < audit
+    return audit_draw(case_hash) < audit
+
+
+def audit_draw(case_hash: str) -> float:
+    """The case's fixed random number, from 0 to 1."""
+    return int(digest("audit", case_hash, length=12), 16) / 16**12
 
 
 class Referral(BaseModel, frozen=True):

@@ -1,7 +1,7 @@
 """Results in a JSON Lines file, as `run --json` and `Report.save` write it. Their cases may be in PATH.cases."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from lenscheck.cases import Case, case_or_bad_row, parse_json
@@ -37,8 +37,11 @@ class FileStore(LocalCases):
     def load(self, keys: Iterable[ResultKey]) -> dict[ResultKey, Result]:
         return {key: self._results[key] for key in keys}
 
+    def results_of(self, case_ids: Collection[str]) -> list[Result]:
+        return [result for result in self._results.values() if result.case_id in case_ids]
+
     def label(self, label: Label) -> Label:
-        if not (result := next(filter(label.is_about, self.find(ResultQuery(case_id=label.case_id))), None)):
+        if not (result := next(filter(label.is_about, self.results_of([label.case_id])), None)):
             raise no_result_error(label)
         return self._labels.add(with_image(label, result, self))
 

@@ -1,6 +1,6 @@
 """The interface through which commands read results, wherever they are stored."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple, Protocol
 
 from lenscheck.cases import Case
@@ -63,6 +63,9 @@ class ResultStore(CaseSource, Protocol):
 
     def load(self, keys: Iterable[ResultKey]) -> dict[ResultKey, Result]:
         """Returns complete results. One that was replaced or deleted since its summary was read is left out."""
+
+    def results_of(self, case_ids: Collection[str]) -> list[Result]:
+        """Every result of these cases, complete, in no particular order."""
 
     def label(self, label: Label) -> Label:
         """Saves a label, and returns the one that now stands: see `Label.replacing`. Its case must have a result."""

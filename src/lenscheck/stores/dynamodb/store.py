@@ -1,7 +1,8 @@
 """Reads a deployment's results from its table, always by key, and their cases from its bucket."""
 
 import heapq
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import datetime
 from itertools import islice
@@ -26,6 +27,7 @@ from lenscheck.stores.dynamodb.table import Item, Table
 from lenscheck.stores.store import ResultKey, ResultSummary, selected_labels, with_image
 
 PAGE = 100
+WORKERS = 8
 # The by_time index holds no reason. A reader sees this one only if the item was gone by the time it was loaded.
 _MISSING_REASON = {"reason": {"S": "This result was replaced or removed while the report was being written."}}
 
@@ -105,6 +107,11 @@ class DynamoDBStore:
         buckets = frozenset(source.split("/")[2] for source in case.images if source[:5].lower() == "s3://")
         hosts = frozenset(parse_url(url).netloc or "" for url in urls)
         return ImageFetcher(lambda: self._cases().s3, Access(buckets, hosts))
+
+    def results_of(self, case_ids: Collection[str]) -> list[Result]:
+        with ThreadPoolExecutor(WORKERS) as pool:
+            partitions = pool.map(lambda case_id: list(self._results_of_case(case_id)), case_ids)
+            return [result_of(item) for items in partitions for item in items]
 
     def label(self, label: Label) -> Label:
         """The label expires with the last of the results that it is about."""

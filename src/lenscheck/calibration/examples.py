@@ -1,0 +1,126 @@
+"""Turns a case on which a person overruled the judge into an example in a rubric file of their own."""
+
+import json
+import os
+import shutil
+import tomllib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+
+import tomlkit
+from tomlkit.items import Array
+
+from lenscheck.calibration.pairing import COPY_SUFFIX, original_name
+from lenscheck.cases import plain
+from lenscheck.cases.conversation.parts import task_of
+from lenscheck.errors import CaseError, SetupError
+from lenscheck.results.labels import Label, no_result_error
+from lenscheck.rubrics import BUILT_IN_NAMES, Example, built_in, read_rubric
+from lenscheck.rubrics.registry import define
+from lenscheck.settings import DEFAULT_FILE
+from lenscheck.stores.store import ResultStore
+from lenscheck.text.files import read_toml, text_of
+from lenscheck.text.messages import quoted
+
+
+@dataclass(frozen=True)
+class AddedExample:
+    """`advice` tells the person how to put the rubric to use."""
+
+    path: Path
+    rubric: str
+    label: Label
+    advice: str
+
+
+def add_example(
+    store: ResultStore,
+    label: Label,
+    *,
+    image: str,
+    reason: str,
+    config: Path | None = None,
+    rubric_files: Sequence[Path] = (),
+) -> AddedExample:
+    """Adds the labelled case to its rubric's file, and marks the label. It is safe to repeat after a failure.
+
+    `image` describes the image in words, and `reason` says why the rating is right. The file is looked for among
+    `rubric_files`, then those that the settings name, then beside the settings. Failing that, a built-in is copied.
+    """
+    example = _example(store, label, image, reason)
+    path, text = _rubric_file(label.rubric, config or DEFAULT_FILE, rubric_files)
+    try:
+        rubric = define({"name": path.stem, **tomllib.loads(text)})
+        if rubric.field_match:
+            raise CaseError("it calls no model, so an example would change nothing; change its settings instead")
+        if example not in rubric.examples:
+            text = _with_example(text, example)
+            define({"name": path.stem, **tomllib.loads(text)})
+            _replace(path, text)
+    except CaseError as error:
+        raise SetupError(f"the example cannot be added to {path}: {error}") from None
+    marked = store.label(label.model_copy(update={"example": True}))
+    advice = f"Added to {path}. To use it, judge again with --rubric {path}, or list it in the settings and deploy."
+    return AddedExample(path, rubric.name, marked, advice)
+
+
+def _example(store: ResultStore, label: Label, image: str, reason: str) -> Example:
+    if label.rating is None:
+        raise CaseError("a skipped case cannot be an example; rate it first")
+    if not image.strip() or not reason.strip():
+        raise CaseError("an example needs a description of the image and a reason; write both")
+    if not (result := next(filter(label.is_about, store.results_of([label.case_id])), None)):
+        raise no_result_error(label)
+    case = store.case_of(result)
+    instruction = (task_of(case.parts) or case.instruction).strip() or "(none)"
+    texts = {"image": image, "instruction": instruction, "response": case.response_text, "reason": reason}
+    return Example(**plain(texts), rating=label.rating)
+
+
+def _rubric_file(name: str, config: Path, given: Sequence[Path]) -> tuple[Path, str]:
+    """The file to write, and its text so far."""
+    settings = read_toml(config) if config.exists() else {}
+    lists = [settings.get(key, []) for key in ("rubrics", "other_rubrics")]
+    listed = [one for choices in lists for one in (choices if isinstance(choices, list) else [choices])]
+    if any(isinstance(one, dict) and one.get("name") == name for one in listed):
+        raise SetupError(f"rubric {quoted(name)} is defined inside {config}; move it to a .toml file of its own")
+    copy = original_name(name) + COPY_SUFFIX
+    named = [config.parent / one for one in listed if isinstance(one, str) and one.lower().endswith(".toml")]
+    beside = [config.parent / f"{stem}.toml" for stem in (name, copy) if Path(stem).name == stem]
+    paths = [*given, *named, *(path for path in beside if path.is_file() and path != config)]
+    rubrics = [(path, read_rubric(path)) for path in paths]
+    for wanted in (name, copy) if name in BUILT_IN_NAMES else (name,):
+        for path, rubric in rubrics:
+            if rubric.name == wanted and not (wanted in BUILT_IN_NAMES and rubric == built_in(wanted)):
+                return path, text_of(path).read()
+    if name not in BUILT_IN_NAMES or (path := config.parent / f"{copy}.toml").exists():
+        raise SetupError(f'no file was found for rubric {quoted(name)}; list it under "other_rubrics" in {config}')
+    document = tomlkit.parse(files("lenscheck.rubrics").joinpath(f"builtin/{name}.toml").read_text("utf-8"))
+    document["name"] = copy  # the original's name is reserved
+    return path, document.as_string()
+
+
+def _with_example(text: str, example: Example) -> str:
+    document = tomlkit.parse(text if text.endswith("\n") else text + "\n")
+    examples = document.setdefault("examples", tomlkit.aot())
+    table = tomlkit.inline_table() if isinstance(examples, Array) else tomlkit.table()
+    for name, value in example:
+        # JSON's escapes are valid in TOML 1.0, which is all that tomllib reads. Some of tomlkit's own are not.
+        table[name] = tomlkit.value(json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f"))
+    examples.append(table)
+    return document.as_string()
+
+
+def _replace(path: Path, text: str) -> None:
+    """In one step, so that a crash cannot leave half a rubric."""
+    target = path.resolve()
+    draft = target.with_name(f".{target.name}.{os.getpid()}")
+    try:
+        draft.write_text(text, "utf-8")
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
+    except OSError as error:
+        raise CaseError(f"it cannot be written ({error.strerror}); check the folder's permissions") from None
