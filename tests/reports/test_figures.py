@@ -1,10 +1,14 @@
+from datetime import UTC, datetime
+
 import pytest
 
 from lenscheck.experiments.gates import Gate
+from lenscheck.reports.summary import groups_of
 from lenscheck.reports.terminal import rate_text
 from lenscheck.reports.versions import oldest_first
 from lenscheck.results.rates import Tally
 from lenscheck.text.percent import percent
+from tests.reports.judged import result
 
 
 @pytest.mark.parametrize(
@@ -38,3 +42,10 @@ def test_versions_are_ordered_by_name(names):
 @pytest.mark.parametrize("names", ["3fa9c1 9b2e77", "a12345 a99", "sonnet-4 nova-2", "1.0-short 1.0-long"])
 def test_some_names_give_no_order(names):
     assert oldest_first(names.split()) is None
+
+
+def test_versions_that_are_live_at_once_still_show_a_fall_over_time():
+    times = (datetime(2026, 1, 1, 0, minute, tzinfo=UTC) for minute in range(60))
+    results = [result(at.minute < 30, case_id=str(at), version="21"[at.minute % 2], judged_at=at) for at in times]
+    [group] = groups_of(results, {})
+    assert (group.by_version, group.drop.where) == (False, "since 2026-01-01 00:30:00")

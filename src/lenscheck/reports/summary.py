@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 from lenscheck.reports.drops import Drop, between_versions, over_time
@@ -96,7 +97,11 @@ class Group:
     @cached_property
     def by_version(self) -> bool:
         """Whether to plot versions side by side, because a line over time could draw a fall as a rise."""
-        return not self.ordered or self._named_order not in (None, list(self._by_version))
+        if not self.ordered:
+            return True
+        # Versions that are live at once keep their line: an older one must start after most of a newer one.
+        pairs = pairwise(self._by_version[name] for name in self._named_order or ())
+        return any(older[0].judged_at > newer[len(newer) // 2].judged_at for older, newer in pairs)
 
     @cached_property
     def drop(self) -> Drop | None:

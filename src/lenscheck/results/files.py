@@ -7,6 +7,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from lenscheck import limits
 from lenscheck.cases import parse_json, plain
 from lenscheck.errors import CaseError
 from lenscheck.results.reruns import without_superseded
@@ -52,10 +53,10 @@ def read_results(path: Path) -> Iterator[Result]:
 
 def _result(line: str) -> Result:
     """A line as lenscheck writes it is parsed in one step. Any other is repaired, or its fault is explained."""
-    with suppress(ValueError):
-        result = Result.model_validate_json(line)
-        if result.schema_version <= SCHEMA_VERSION and plain(result.metadata, depth=1) == result.metadata:
-            return result
+    if "NaN" not in line and "Infinity" not in line and line.count("{") + line.count("[") < limits.MAX_NESTING:
+        with suppress(ValueError):
+            if (result := Result.model_validate_json(line)).schema_version <= SCHEMA_VERSION:
+                return result
     row = parse_json(line)
     if not isinstance(row, dict):
         raise CaseError(f"it is not a whole JSON object; {REMEDY}")

@@ -45,17 +45,21 @@ def _standing_verdicts(results: Sequence[Result]) -> set[int]:
 
 def _standing_unscored(results: Sequence[Result]) -> set[int]:
     """An error or a skip gives way to a verdict on the same case, and to any later attempt at it."""
-    runs = _run_numbers(results)
-    verdicts = {
-        (_subject(one), one.case_hash): run for one, run in zip(results, runs, strict=True) if one.rating is not None
-    }
+    unscored = [result for result in results if result.status != "scored"]
+    ids, sources = {result.case_id for result in unscored}, {result.source for result in unscored}
+    related = [
+        (position, result, run)
+        for position, (result, run) in enumerate(zip(results, _run_numbers(results), strict=True))
+        if result.case_id in ids or result.source in sources
+    ]
+    verdicts = {(_subject(result), result.case_hash): run for _, result, run in related if result.status == "scored"}
     first_verdict_run = {subject: run for (subject, _), run in reversed(verdicts.items())}
     last_run: dict[object, int] = {}
-    for result, run in zip(results, runs, strict=True):
+    for _, result, run in related:
         last_run[_subject(result)] = run
         last_run[result.case_id, result.agent, result.model] = last_run[result.source, result.model] = run
     standing = set()
-    for position, (result, run) in enumerate(zip(results, runs, strict=True)):
+    for position, result, run in related:
         if result.status == "scored":
             continue
         subject = _subject(result)

@@ -87,7 +87,7 @@ class Result(BaseModel, frozen=True):
 
     @model_validator(mode="after")
     def _only_a_verdict_has_a_score(self) -> Self:
-        if any((value is None) == (self.status == "scored") for value in (self.rating, self.score, self.passed)):
+        if (self.rating, self.score, self.passed).count(None) != (0 if self.status == "scored" else 3):
             raise ValueError("rating, score and passed are set when the status is scored, and only then")
         return self
 
