@@ -18,12 +18,13 @@ def accept(
     Use it when the agent's quality has changed permanently. Without --rubric it applies to the rubrics in alarm or,
     if none is, to all that are watched.
     """
+    from lenscheck.cli.stores import stored_rubric
     from lenscheck.cloud.deployment import Deployment
     from lenscheck.monitoring.accept import accept_new_baseline
     from lenscheck.monitoring.detector import LEARNING_VERDICTS
 
-    index = Deployment.find(stack, local).store.series
-    for name, state in accept_new_baseline(index, agent, rubric).items():
+    store = Deployment.find(stack, local).store
+    for name, state in accept_new_baseline(store.series, agent, stored_rubric(store, rubric)).items():
         assert state.rule is not None
         if state.rule.target is None:
             say(f"{agent} learns a new {name} baseline from its next {LEARNING_VERDICTS} verdicts.")

@@ -41,7 +41,7 @@ def breakdown(
     """Show pass rates for each value of a key, worst first."""
     import json
 
-    from lenscheck.cli.stores import open_store
+    from lenscheck.cli.stores import open_store, with_stored_rubric
     from lenscheck.results.breakdown import FINDING_KEYS, break_down
     from lenscheck.stores.breakdown import results_for_breakdown
 
@@ -56,7 +56,8 @@ def breakdown(
         failed=failed,
         errors=errors,
     )
-    slices = break_down(results_for_breakdown(open_store(stack, local, file, cases=cases), query, by), by)
+    store = open_store(stack, local, file, cases=cases)
+    slices = break_down(results_for_breakdown(store, with_stored_rubric(store, query), by), by)
     if not slices:
         say("No failures match." if by in FINDING_KEYS else "No results match.")
     elif as_json:

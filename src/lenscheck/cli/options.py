@@ -15,7 +15,7 @@ DEFAULT_STACK = "Lenscheck"
 
 
 def _as_stored(rubric: str | None) -> str | None:
-    """Normalizes the spelling of a reserved name. Any other may be a user's own, as "Image Quality" is."""
+    """Normalizes the spelling of a reserved name. Any other may be a user's own: see `stored_rubric`."""
     if rubric is None:
         return None
     from lenscheck.rubrics import DEFAULT_NAMES, usual_spelling

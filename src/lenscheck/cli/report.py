@@ -32,7 +32,7 @@ def report(
     """
     from lenscheck.calibration.correction import correct_results
     from lenscheck.calibration.saved import SavedCalibration
-    from lenscheck.cli.stores import open_store
+    from lenscheck.cli.stores import open_store, with_stored_rubric
     from lenscheck.cli.times import parse_since
     from lenscheck.reports.evidence import EvidenceLoader
     from lenscheck.reports.listing import results_for_report
@@ -51,7 +51,7 @@ def report(
     if cases and output.resolve() == cases.resolve():
         raise SetupError(f"--output would overwrite the cases in {cases}; name another file")
     store = open_store(stack, local, file, options.columns(column), cases)
-    results = results_for_report(store, query)
+    results = results_for_report(store, with_stored_rubric(store, query))
 
     scope = ", ".join(filter(None, (store.name, agent, rubric, since and f"since {since}")))
     say(f"Results in {scope}: {len(results):,}." + ("" if results else " Check --agent, --rubric and --since."))

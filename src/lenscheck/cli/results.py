@@ -43,7 +43,7 @@ def results(
     local: options.Local = None,
 ) -> None:
     """Show a deployment's results, newest first."""
-    from lenscheck.cli.stores import open_store
+    from lenscheck.cli.stores import open_store, with_stored_rubric
     from lenscheck.cli.tables import print_results
     from lenscheck.results.spreadsheet import results_csv
 
@@ -60,10 +60,15 @@ def results(
         failed=failed,
         errors=errors,
     )
+
+    def selection() -> "tuple[ResultStore, ResultQuery]":
+        store = open_store(stack, local)
+        return store, with_stored_rubric(store, query)
+
     if export:
         if sample or for_labelling or as_json or as_csv:
             raise SetupError("--export writes cases, not results; leave out --json, --csv and --sample")
-        _export(open_store(stack, local), query, limit, export)
+        _export(*selection(), limit, export)
         return
     if sample or for_labelling:
         if not sample or not for_labelling:
@@ -72,9 +77,10 @@ def results(
             raise SetupError(
                 "a sample must be random to calibrate by; narrow it only by agent, rubric, version, metadata or time"
             )
-        _sample(open_store(stack, local), query, sample, for_labelling)
+        _sample(*selection(), sample, for_labelling)
         return
-    found = open_store(stack, local).find(query)
+    store, selected = selection()
+    found = store.find(selected)
     if as_json:
         for result in islice(found, limit):
             write_line(result.model_dump_json())

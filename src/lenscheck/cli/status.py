@@ -25,11 +25,13 @@ def status(
     """Show pass rates, alarms, queues and today's spend."""
     from lenscheck.calibration.correction import correct
     from lenscheck.calibration.saved import SavedCalibration
+    from lenscheck.cli.stores import stored_rubric
     from lenscheck.cloud.deployment import Deployment
     from lenscheck.monitoring.status import read_status
 
     saved = SavedCalibration.read(calibration) if calibration else None
-    found = read_status(Deployment.find(stack, local), agent, rubric)
+    deployment = Deployment.find(stack, local)
+    found = read_status(deployment, agent, stored_rubric(deployment.store, rubric))
     corrected = [correct(saved, one.rubric, one.judges, one.tally) for one in found.series if saved]
     if as_json:
         document = found.model_dump(mode="json")

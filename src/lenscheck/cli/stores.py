@@ -1,10 +1,13 @@
 """Opens the store that a command's arguments name."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from lenscheck.cli.options import DEFAULT_STACK
 from lenscheck.cloud.deployment import Deployment
 from lenscheck.errors import SetupError
+from lenscheck.results.query import ResultQuery
+from lenscheck.rubrics import BUILT_IN_NAMES, usual_spelling
 from lenscheck.stores.file import FileStore
 from lenscheck.stores.store import ResultStore
 
@@ -23,3 +26,14 @@ def open_store(
     if local or stack != DEFAULT_STACK:
         raise SetupError("both a file and a deployment are given; leave out the file, or --stack and --local")
     return FileStore(file, columns, cases)
+
+
+def stored_rubric(store: ResultStore, rubric: str | None) -> str | None:
+    """A built-in rubric is found in any spelling, unless a user's own has results under that very name."""
+    if rubric is None or (usual := usual_spelling(rubric)) == rubric or usual not in BUILT_IN_NAMES:
+        return rubric
+    return rubric if next(store.summaries(ResultQuery(rubric=rubric)), None) else usual
+
+
+def with_stored_rubric(store: ResultStore, query: ResultQuery) -> ResultQuery:
+    return replace(query, rubric=stored_rubric(store, query.rubric))
