@@ -48,6 +48,10 @@ class ScreenedJudge:
 
     def judge(self, assignment: Assignment) -> Answers:
         assignment.media.keep_files()
+        if assignment.media.is_beyond(self.main.image_limits):
+            # The screen's passes would be scores and its failures errors, so the rate could only be 100%.
+            yield from self.main.judge(assignment)  # it refuses, with the reason
+            return
         referrals = {
             rubric.name: referral
             for rubric in assignment.rubrics

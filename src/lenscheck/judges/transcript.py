@@ -88,6 +88,8 @@ class Transcript:
             context.append(inputs_and_outputs(self._case))
             if not self._case.response_text:
                 return [*about_gaps(self.images.gaps), *context]
+        if files := self._files_in_answer():
+            context.append(f"The agent's final answer includes {files}, which it made itself and which is no evidence.")
         step = f", in step {self._answer[0].step}" if self._answer else ""
         return [
             *about_gaps(self.images.gaps),
@@ -95,6 +97,16 @@ class Transcript:
             f"The agent's final answer{step}:",
             fenced("response", self._case.response_text),
         ]
+
+    def _files_in_answer(self) -> str:
+        """Names the recordings and documents in the last message, without which a spoken answer would seem empty."""
+        media, last = [part for part in self._case.parts if part.kind == "media"], self._case.parts[-1]
+        own = (
+            f"image {number}"
+            for number, part in enumerate(media, 1)
+            if part.medium != "image" and part.step == last.step and last.role == "assistant" and not last.tool
+        )
+        return ", ".join(own)
 
     def _image(self, entry: Entry) -> list[Part]:
         part, first = entry.part, self.images.first_of(entry.image)

@@ -9,7 +9,7 @@ from tinytag import TinyTag, TinyTagException
 
 from lenscheck.errors import CaseError
 from lenscheck.media.limits import MAX_AUDIO_SECONDS, ImageLimits
-from lenscheck.media.pictures import Drawing, ImageFile, Page, Recording, Size
+from lenscheck.media.pictures import Drawing, ImageFile, Page, Readable, Recording, Size
 
 HEARING_MODELS = ("mistral.voxtral-small-24b-2507", "mistral.voxtral-mini-3b-2507")
 _SIGNATURES = {
@@ -19,6 +19,7 @@ _SIGNATURES = {
     "mp3": rb"\0*\xff[\xe2\xe3\xf2\xf3\xfa\xfb]",
 }
 _HEAD_BYTES = 4096
+_ID3_HEADER_BYTES = 10
 # A program that streams a WAV cannot know its length, and writes zero or at least this.
 _UNKNOWN_WAV_BYTES = 0x7FFF0000
 _MAX_WAV_CHUNKS = 1000
@@ -31,11 +32,16 @@ def audio_format_of(data: bytes) -> str | None:
     return next((name for name, signature in _SIGNATURES.items() if re.match(signature, head, re.DOTALL)), None)
 
 
+def is_sound(file: Readable) -> bool:
+    """Reads only the head of the file."""
+    return audio_format_of(file.read(_after_id3(file.read(0, _ID3_HEADER_BYTES)), _HEAD_BYTES)) is not None
+
+
 def _after_id3(data: bytes) -> int:
     """Where the sound starts. The tag before it may hold a cover picture."""
     if not data.startswith(b"ID3"):
         return 0
-    return 10 + sum(byte << 7 * place for place, byte in enumerate(reversed(data[6:10])))
+    return _ID3_HEADER_BYTES + sum(byte << 7 * place for place, byte in enumerate(reversed(data[6:10])))
 
 
 class AudioDocument:

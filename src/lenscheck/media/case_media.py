@@ -5,7 +5,8 @@ from functools import partial
 from lenscheck.cases import Case
 from lenscheck.errors import CaseError
 from lenscheck.limits import MAX_IMAGE_BYTES_IN_CASE, MAX_IMAGE_BYTES_IN_CONVERSATION
-from lenscheck.media.containers import HEAD_BYTES, container_of
+from lenscheck.media.audio import is_sound
+from lenscheck.media.containers import HEAD_BYTES, container_of, video_format_of
 from lenscheck.media.fetching import ImageFetcher
 from lenscheck.media.limits import MAX_VIDEO_BYTES, ImageLimits
 from lenscheck.media.pictures import Gap, Prepared, Write
@@ -22,6 +23,7 @@ class CaseMedia:
         self._files: list[SpooledFile] = []
         try:
             self._fetch(case, fetcher)
+            self._check_outputs_are_images(case)
         except BaseException:
             self.close()
             raise
@@ -51,6 +53,22 @@ class CaseMedia:
             self._files.append(fetched[source])
             if image_bytes > limit:
                 raise CaseError(f"its images are over {limit // 10**6} MB together; split the case")
+
+    def _check_outputs_are_images(self, case: Case) -> None:
+        for file in map(self._files.__getitem__, case.output_positions):
+            if container_of(file.read(0, HEAD_BYTES)) or is_sound(file):
+                raise CaseError(
+                    f'"{file.name}" is a video or a sound, and is given as an image that the agent drew; '
+                    'give a still, or put it in a video or audio block of the last message in "messages"'
+                )
+
+    def is_beyond(self, limits: ImageLimits) -> bool:
+        """Whether it has a kind of file that the judge cannot take in any form."""
+
+        def is_taken(file: SpooledFile) -> bool:
+            return limits.audio if is_sound(file) else limits.images or (limits.video and bool(video_format_of(file)))
+
+        return not all(map(is_taken, self._files))
 
     def close(self) -> None:
         """Frees the files' space at once, where an error's traceback would keep it."""

@@ -11,6 +11,7 @@ from lenscheck.cases import Case
 from lenscheck.errors import CaseError, LenscheckError, SetupError
 from lenscheck.judges.identity import FIELD_MATCH
 from lenscheck.media import ImageFile
+from lenscheck.media.audio import audio_format_of
 from lenscheck.media.formats import format_of
 from lenscheck.results import Result
 from lenscheck.stores.store import CaseSource, has_only_own_images
@@ -96,7 +97,7 @@ def _save(image: ImageFile, folder: Path) -> str:
     """Names the file by its hash, with the extension that its content calls for, because a person will open it."""
     extension = "bin"
     with suppress(CaseError):
-        extension = format_of(image).lower()
+        extension = audio_format_of(image.data) or format_of(image).lower()
     name = f"images/{image.sha256[:16]}.{extension}"
     (folder / "images").mkdir(parents=True, exist_ok=True)
     (folder / name).write_bytes(image.data)

@@ -23,7 +23,7 @@ def _member(key: str, value: Any, role: Role, reader: BlockReader) -> list[Part]
         case ("text", str()) | ("json", _):
             return text(value, role)
         case "image" | "video" | "audio", {"source": source}:
-            return media(source, role)
+            return media(source, role, key)
         case "document", {"source": {"text": content} | {"content": content}}:
             title = heading(value.get("name"), role)
             return [*_context(value, role), title, *reader.content(content, role)]

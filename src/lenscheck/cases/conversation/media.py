@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import unquote
 
-from lenscheck.cases.conversation.parts import Part, Role
+from lenscheck.cases.conversation.parts import Part, Role, media_part
 from lenscheck.cases.embedded import data_url, standard_data_url
 from lenscheck.cases.sources import URL, clean_source
 from lenscheck.cases.values import image_source, is_image, plain
@@ -23,12 +23,13 @@ _TEXT_FORMAT = re.compile(r"text/.*|(?:.*[./+])?(?:txt|md|csv|tsv|html?|json|xml
 _OFFICE_FORMAT = re.compile(r"(?:.*\.)?(?:doc|xls|ppt)x?|.*(?:officedocument|msword|ms-excel).*")
 
 
-def media(source: Any, role: Role) -> list[Part]:
+def media(source: Any, role: Role, declared: str = "image") -> list[Part]:
+    """`declared` is the block's type or a media type."""
     found = _source(source)
     digits = found.removeprefix(data_url(""))
     if digits != found and len(digits) < SHORTEST_FILE_DIGITS:
         raise _removed(digits)
-    return [Part(role, "media", found)]
+    return [media_part(role, found, declared)]
 
 
 def document(source: Any, role: Role, name: Any = "", form: Any = "") -> list[Part]:
@@ -40,7 +41,7 @@ def document(source: Any, role: Role, name: Any = "", form: Any = "") -> list[Pa
     if _OFFICE_FORMAT.fullmatch(form) and not _TEXT_FORMAT.fullmatch(form):
         raise ValueError("it is an Office document, which cannot be shown; export it as PDF")
     if not _TEXT_FORMAT.fullmatch(form) or form.startswith("image/"):
-        return media(found, role)
+        return media(found, role, form)
     if not found.startswith(data_url("")):
         raise ValueError("it names a text document, which is not fetched; put its text in the message")
     try:

@@ -10,7 +10,7 @@ from lenscheck.cases.conversation.parts import Part, Role
 def read_block(block: dict[str, Any], role: Role, reader: BlockReader) -> list[Part] | None:
     match block:
         case {"type": "image_url" | "video_url" | "audio_url" | "input_audio" as kind} if kind in block:
-            return media(block[kind], role)
+            return media(block[kind], role, kind)
         case {"type": "file", "file": dict(file)}:
             return document(file, role, file.get("filename"))
         case {"type": "refusal", "refusal": str(refusal)}:

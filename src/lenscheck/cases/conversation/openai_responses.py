@@ -24,7 +24,7 @@ def read_block(block: dict[str, Any], role: Role, reader: BlockReader) -> list[P
         case {"type": "input_image" | "computer_screenshot"} | {"type": "image", "url": _}:
             return media(block, role)
         case {"type": "input_audio", "data": _}:
-            return media(block, role)
+            return media(block, role, "audio")
         case {"type": "input_file"}:
             return document(block, role, block.get("filename"))
         case {"type": "item_reference" | "compaction"}:

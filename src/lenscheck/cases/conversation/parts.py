@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from lenscheck import limits
+from lenscheck.cases.conversation.medium import Medium, medium_of
 from lenscheck.cases.embedded import lift_media, standard_data_url
 from lenscheck.cases.values import as_text
 
@@ -26,10 +27,15 @@ class Part:
     tool: str = ""
     failed: bool = False  # the tool reported an error
     step: int = 0  # the assistant turn that this is, or follows
+    medium: Medium = "image"  # known only for the assistant's media
 
     @property
     def text(self) -> str:
         return "" if self.kind == "media" else as_text(self.content)
+
+
+def media_part(role: Role, source: str, declared: str = "") -> Part:
+    return Part(role, "media", source, medium=medium_of(source, declared) if role == "assistant" else "image")
 
 
 def arranged(parts: Iterable[Part]) -> tuple[Part, ...]:
@@ -46,7 +52,7 @@ def arranged(parts: Iterable[Part]) -> tuple[Part, ...]:
             _place_of_result(done) if part.kind == "result" else len(done), replace(part, content=content, step=step)
         )
         role = "user" if part.role == "tool" else part.role
-        done += [Part(role, "media", standard_data_url(file), step=step) for file in files]
+        done += [replace(media_part(role, standard_data_url(file)), step=step) for file in files]
         _check(step, limits.MAX_STEPS, "steps")
         _check(len(done), limits.MAX_PARTS_IN_CONVERSATION, "blocks")
     lengths = [len(part.text) for part in done]
@@ -82,14 +88,14 @@ def answer_parts(parts: Sequence[Part]) -> list[Part]:
 
 
 def drawn_parts(parts: Sequence[Part]) -> list[Part]:
-    """The images that the agent gave as its answer. A screenshot from a tool, or a file in a call, is not one."""
+    """The images that the agent gave as its answer. A tool's screenshot, a file in a call or a recording is not one."""
     step = parts[-1].step
     last = [part for part in parts if part.step == step]
     if any(part.role == "user" and part.kind == "text" for part in last):
         return []
     if not any(part.kind == "call" for part in last):
         if own := [part for part in last if part.role == "assistant" and part.kind == "media"]:
-            return own
+            return [part for part in own if part.medium == "image"]
         last = [part for part in parts if part.step == step - 1]  # a closing remark may follow the drawing tool
     if {part.tool for part in last if part.kind == "result"} != {DRAWING_TOOL}:
         return []

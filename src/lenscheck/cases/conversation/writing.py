@@ -20,4 +20,6 @@ def _block(part: Part) -> dict[str, Any]:
         status = "error" if part.failed else "success"
         content = [{"text": part.content}]
         return {"toolResult": {"toolUseId": part.tool, "name": part.tool, "content": content, "status": status}}
-    return {"text": part.content} if part.kind == "text" else {"image": {"source": part.content}}
+    if part.kind == "text":
+        return {"text": part.content}
+    return {part.medium: {"source": part.content} | ({"format": "pdf"} if part.medium == "document" else {})}
