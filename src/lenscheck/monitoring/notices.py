@@ -70,11 +70,8 @@ def drop_notice(
     cusum = detector.alarming
     before = f"{percent(detector.learned.rate or 0)} over {detector.learned.total:,} verdicts"
     if not detector.drop.in_alarm:
-        before = (
-            f"{before}; the floor is {percent(rule.floor)}"
-            if rule.target is None
-            else f"a floor of {percent(rule.floor)}"
-        )
+        floor = percent(rule.floor or 0)
+        before = f"{before}; the floor is {floor}" if rule.target is None else f"a floor of {floor}"
     elif rule.target is not None:
         before = f"a target of {percent(rule.target)}"
     flags = f"--agent {shlex.quote(_one_line(series.agent, 2000))} --rubric {shlex.quote(series.rubric)}"
