@@ -1,6 +1,7 @@
 """The report in a real Chromium."""
 
 import os
+import re
 import shutil
 from datetime import UTC, datetime, timedelta
 
@@ -9,11 +10,14 @@ from playwright.sync_api import expect, sync_playwright
 
 from lenscheck import Report
 from lenscheck.cases import Case
+from lenscheck.reports import listing
 from lenscheck.reports.evidence import EvidenceLoader
 from lenscheck.reports.page import render_report, write_report
 from lenscheck.results.finding import Finding
 from lenscheck.stores.local_cases import LocalCases
 from tests.judges.runs import run
+from tests.media.pages import page as sheet
+from tests.media.pages import saved_pages
 from tests.media.sounds import wav
 from tests.reports.judged import judged, judged_run, result, write_cases
 
@@ -30,23 +34,47 @@ def browser():
 
 
 @pytest.fixture
-def show(browser, tmp_path):
-    """Opens a report. Whatever the test does, the page must load nothing and log no error."""
+def page(browser):
+    """Whatever the test does, the page must load nothing and log no error."""
     page = browser.new_page(offline=True)
     faults = []
     page.on("pageerror", lambda error: faults.append(error))
     page.on("console", lambda message: faults.append(message.text))
     page.on("request", lambda request: request.is_navigation_request() or faults.append(request.url))
+    yield page
+    page.close()
+    assert faults == []
 
+
+@pytest.fixture
+def show(page, tmp_path):
     def show(results, cases=(), **options):
         html = render_report(results, EvidenceLoader(LocalCases(cases)), **options)
         page.goto(write_report(tmp_path / "report.html", html).as_uri())
         expect(page.locator("#count")).not_to_be_empty()
         return page
 
-    yield show
-    page.close()
-    assert faults == []
+    return show
+
+
+@pytest.fixture(scope="module")
+def busy_report(tmp_path_factory):
+    """The address of a report with a long answer about three pages, an agent with only errors, and unlisted passes."""
+    folder = tmp_path_factory.mktemp("busy")
+    (folder / "scan.tiff").write_bytes(saved_pages([sheet((1000, 1400))] * 3, "TIFF"))
+    answer = "A line.\n" * 80 + "The total is 84.20.\n" + "A line.\n" * 80
+    [case] = write_cases(folder, {"id": "scan #1&2", "image": "scan.tiff", "response": answer, "version": "1.9"})
+    results = [judged(case, issues=['"84.20" is wrong'])]
+    results += [result(case_id=f"bad-{n}", version="1.10") for n in range(25)]
+    results += [result(True, case_id=f"good-{n}") for n in range(6)]
+    results += [result(status="error", agent="broken & co", reason="Access denied.")]
+    start = datetime(2026, 1, 1, tzinfo=UTC)
+    results = [one.model_copy(update={"judged_at": start + timedelta(minutes=n)}) for n, one in enumerate(results)]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(listing.MAX_LISTED, "passed", 2)
+        patch.setattr(listing, "MAX_UNLISTED_ID_CHARACTERS", 3 * len("good-0"))
+        html = render_report(results, EvidenceLoader(LocalCases([case])))
+    return write_report(folder / "report.html", html).as_uri()
 
 
 def test_markup_and_script_stay_text(show, tmp_path):
@@ -109,7 +137,7 @@ def test_judges_are_kept_apart_and_errors_stay_out_of_rates(show):
 def test_image_is_enlarged_by_keyboard(show, tmp_path):
     cases = write_cases(tmp_path, {})
     page = show(map(judged, cases), cases)
-    for key in ("Tab", "Tab", "Tab", "Tab", "Enter", "Tab", "Enter", "Shift+Tab", "Enter"):
+    for key in (*["Tab"] * 6, "Enter", "Tab", "Enter", "Shift+Tab", "Enter"):
         page.keyboard.press(key)
     expect(page.locator("dialog img")).to_have_css("height", "1400px")
     page.keyboard.press("Escape")
@@ -136,6 +164,92 @@ def test_ten_thousand_results_are_paged(show):
     expect(page.locator("#count")).to_contain_text("10,000 of 10,000")
 
 
+def test_search_finds_ids_and_text_whatever_the_outcome(page, busy_report):
+    page.goto(busy_report)
+    searches = {"TOTAL 84.20": ["scan #1&2"], "denied": ["a"], "bad-2": [f"bad-{n}" for n in (2, 24, 23, 22, 21, 20)]}
+    for text, ids in searches.items():
+        page.get_by_label("Search").fill(text)
+        expect(page.locator("h3 > bdi")).to_have_text(ids)
+    expect(page.locator("article").first).to_be_in_viewport()
+
+
+def test_filters_search_and_page_survive_a_reload(page, busy_report):
+    page.goto(busy_report)
+    expect(page.locator("#version option")).to_have_text(["All", "not given", "1.9", "1.10"])
+    page.select_option("#version", label="1.10")
+    page.fill("#search", "why")
+    page.keyboard.press("Enter")
+    page.click("#next")
+    page.click("#to-results")
+    page.reload()
+    expect(page.locator("#count")).to_contain_text("21\u201325 of 25")
+    expect(page.locator("#search")).to_have_value("why")
+    expect(page.locator("#version option:checked")).to_have_text("1.10")
+    page.goto(f"{busy_report}#agent=<b>gone&outcome=constructor&page=x&image=9")
+    expect(page.locator("#agent option:checked")).to_have_text("<b>gone (no results)")
+
+
+def test_agent_with_only_errors_shows_them(page, busy_report):
+    page.goto(busy_report)
+    page.select_option("#agent", label="broken & co")
+    expect(page.locator(".badge")).to_have_text(["Error"])
+    page.select_option("#outcome", "failed")
+    page.get_by_role("button", name="Show 1 with another outcome").click()
+    expect(page.locator(".badge")).to_have_text(["Error"])
+
+
+def test_result_that_is_counted_but_not_listed_is_reported(page, busy_report):
+    page.goto(f"{busy_report}#outcome=passed")
+    expect(page.locator("#unlisted")).to_contain_text("4 matching results are counted but not listed")
+    page.goto(f"{busy_report}#case=good-1")
+    expect(page.locator("#count")).to_have_text("none listed")
+    expect(page.locator("#unlisted li")).to_have_text(["good-1: passed · default · faithfulness"])
+    expect(page.locator("#unlisted")).to_contain_text("1 of them cannot be searched")
+
+
+def test_open_case_is_in_the_address_and_back_closes_it(page, busy_report):
+    page.goto(f"{busy_report}#page=2")
+    page.get_by_role("button", name="2 of 3").click()
+    page.keyboard.press("ArrowRight")
+    link = page.url
+    page.go_back()
+    expect(page.locator("dialog")).to_be_hidden()
+    page.go_forward()
+    expect(page.locator("#picture-name")).to_have_text("page 3 of 3")
+    page.keyboard.press("Escape")
+    expect(page).to_have_url(f"{busy_report}#page=2")
+    page.goto("about:blank")
+    page.goto(link.replace("page=2", "page=1"))
+    expect(page.locator("#viewed, #picture-name")).to_have_text(["scan #1&2", "page 3 of 3"])
+    page.click("#close")
+    expect(page).to_have_url(f"{busy_report}#page=2")
+    expect(page.locator("article").last).to_be_in_viewport()
+
+
+@pytest.mark.parametrize("width", [375, 1280])
+def test_viewer_turns_pages_zooms_on_the_spot_and_holds_the_list_still(page, busy_report, width):
+    page.set_viewport_size({"width": width, "height": 700})
+    page.goto(f"{busy_report}#case=scan+%231%262")
+    expect(page.locator("article mark")).to_be_in_viewport()
+    page.get_by_role("button", name="1 of 3").click()
+    expect(page.locator("#claim mark")).to_be_in_viewport()
+    scrolled = page.evaluate("scrollY")
+    page.mouse.move(2, 2)
+    page.mouse.wheel(0, -300)
+    for button in ("#next-picture", "#previous-picture", "#next-picture", "#next-picture"):
+        page.click(button)
+    expect(page.locator("#next-picture")).to_be_disabled()
+    image = page.locator("dialog img")
+    small = image.bounding_box()
+    image.click(position={"x": small["width"] / 2, "y": small["height"] * 0.8})
+    large = image.bounding_box()
+    assert large["height"] == 1400 > small["height"]
+    for start, length, share in (("x", "width", 0.5), ("y", "height", 0.8)):
+        assert large[start] + share * large[length] == pytest.approx(small[start] + share * small[length], abs=8)
+    expect(image).to_have_attribute("alt", re.compile("page 3 of 3"))
+    assert page.evaluate("scrollY") == scrolled > 0
+
+
 def test_empty_report_says_so(show):
     expect(show([]).get_by_text("There are no results")).to_be_visible()
 
@@ -152,6 +266,9 @@ def test_run_opens_at_its_first_bad_step_and_its_text_stays_text(show):
     assert page.locator(".step").count() == 40 > page.locator("img[src]").count()
     page.get_by_role("button", name="Step 35", exact=True).click()
     expect(later).to_be_in_viewport()
+    later.get_by_role("button").click()
+    page.reload()
+    expect(page.locator("#viewed")).to_contain_text("step 35")
     assert page.evaluate("window.ran") is None
 
 

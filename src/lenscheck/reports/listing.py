@@ -23,6 +23,7 @@ from lenscheck.stores.store import ResultStore
 # In the order in which they get room for their pictures.
 MAX_LISTED = {"failed": 10_000, "error": 1_000, "passed": 500, "skipped": 500}
 MAX_CASE_CHARACTERS = 20_000_000
+MAX_UNLISTED_ID_CHARACTERS = 4_000_000
 LONGEST_SIDE_TEXT = 5_000
 WORKERS = 8
 # Every conversation gets its most important images before any gets more. None is all of them.
@@ -59,7 +60,9 @@ class Listing:
     """Rows point into `cases`, and cases into `pictures`, so that each is embedded once."""
 
     def __init__(self, results: Sequence[Result], loader: EvidenceLoader) -> None:
-        shown = [results[position] for position in listed_positions(results)]
+        positions = listed_positions(results)
+        shown = [results[position] for position in positions]
+        self._unlisted = _unlisted(results, set(positions))
         self._cases: list[dict[str, Any]] = []
         self._pictures: dict[Shown, int] = {}
         self._characters_left = MAX_CASE_CHARACTERS
@@ -76,7 +79,8 @@ class Listing:
 
     @property
     def data(self) -> dict[str, Any]:
-        return {"rows": self._rows, "cases": self._cases, "pictures": list(map(_embedded, self._pictures))}
+        pictures = list(map(_embedded, self._pictures))
+        return {"rows": self._rows, "cases": self._cases, "pictures": pictures, "unlisted": self._unlisted}
 
     @property
     def omissions(self) -> list[str]:
@@ -151,6 +155,20 @@ class Listing:
 
 _NO_ROOM_FOR_TEXT = "The case and its image are left out, to keep the report small."
 _SHOWN_FIELDS = {"case_id", "agent", "version", "rubric", "rating", "reason", "model", "judged_at"}
+
+
+def _unlisted(results: Sequence[Result], listed: Collection[int]) -> list[dict[str, Any]]:
+    """Counts the other results by what the page filters on, with as many ids as fit, so that a search finds them."""
+    groups: dict[tuple[str | None, ...], dict[str, Any]] = defaultdict(lambda: {"count": 0, "ids": []})
+    room = MAX_UNLISTED_ID_CHARACTERS
+    for position, result in enumerate(results):
+        if position not in listed:
+            group = groups[result.agent, result.version, result.rubric, outcome_of(result)]
+            group["count"] += 1
+            if (room := room - len(result.case_id)) >= 0:
+                group["ids"].append(result.case_id)
+    names = ("agent", "version", "rubric", "outcome")
+    return [dict(zip(names, key, strict=True)) | group for key, group in groups.items()]
 
 
 def _lacks_images(case: dict[str, Any]) -> bool:

@@ -28,21 +28,75 @@ function field(label, className, ...content) {
   return element("div", {}, element("dt", {}, label), element("dd", { className, dir: "auto" }, ...content));
 }
 
-function zoom(full) {
-  byId("zoom").ariaPressed = full;
-  byId("pictures").classList.toggle("full", full);
+// Scrolls a box of text, and nothing around it, to its first mark.
+function scrollToMark(box) {
+  const mark = box.querySelector("mark")?.getBoundingClientRect();
+  const { top, bottom, height } = box.getBoundingClientRect();
+  if (mark && (mark.top < top || mark.bottom > bottom)) box.scrollTop += mark.top - top - height / 3;
 }
 
-function enlarge(title, caption, pictures, position) {
-  const figures = pictures.map(({ url, label }) =>
-    element("figure", {}, element("img", { src: url, alt: `${title} ${label}`.trim() }), element("figcaption", {}, label)),
+// A node cannot scroll until it is on the page.
+function whenPlaced(node, action) {
+  const observer = new ResizeObserver(() => {
+    if (!node.clientHeight) return;
+    observer.disconnect();
+    action(node);
+  });
+  observer.observe(node);
+}
+
+// What the viewer shows: { title, pictures, position, opener }.
+let enlarged;
+
+const isZoomed = () => byId("zoom").ariaPressed === "true";
+
+// The spot at the pointer stays where it is. Without a pointer, the top of the picture does.
+function zoom(full, pointer) {
+  const box = byId("pictures");
+  const before = box.firstChild.getBoundingClientRect();
+  const { x, y } = pointer ?? { x: before.left + before.width / 2, y: before.top };
+  byId("zoom").ariaPressed = full;
+  box.classList.toggle("full", full);
+  if (!full) return;
+  const after = box.firstChild.getBoundingClientRect();
+  box.scrollBy(
+    after.left + ((x - before.left) / before.width) * after.width - x,
+    after.top + ((y - before.top) / before.height) * after.height - y,
   );
+}
+
+// The opener gets a bubbling "enlarged" event, whose detail is the picture's position.
+function showPicture(wanted) {
+  const { title, pictures, opener } = enlarged;
+  const position = Math.max(0, Math.min(wanted, pictures.length - 1));
+  if (position === enlarged.position) return;
+  enlarged.position = position;
+  const { url, label } = pictures[position];
+  const count = `${position + 1} of ${pictures.length}`;
+  byId("pictures").replaceChildren(element("img", { src: url, alt: `${title} ${label}`.trim() }));
+  byId("picture-name").textContent = pictures.length === 1 || label.includes(count) ? label : [count, label].filter(Boolean).join(": ");
+  // A button that was really disabled would drop the keyboard's focus.
+  Object.assign(byId("previous-picture"), { hidden: pictures.length === 1, ariaDisabled: position === 0 });
+  Object.assign(byId("next-picture"), { hidden: pictures.length === 1, ariaDisabled: position === pictures.length - 1 });
+  zoom(false);
+  opener?.dispatchEvent(new CustomEvent("enlarged", { bubbles: true, detail: position }));
+}
+
+function enlarge(title, caption, pictures, position, opener) {
+  enlarged = { title, pictures, opener };
   byId("viewed").textContent = title;
   byId("claim").replaceChildren(...caption);
-  byId("pictures").replaceChildren(...figures);
-  zoom(false);
-  byId("viewer").showModal();
-  figures[position].scrollIntoView({ block: "nearest" });
+  showPicture(position);
+  if (!byId("viewer").open) byId("viewer").showModal();
+  byId("claim").scrollTop = 0;
+  scrollToMark(byId("claim"));
+}
+
+function onViewerKey(event) {
+  if (!event.key.startsWith("Arrow") || event.altKey || event.metaKey || event.ctrlKey || event.target === byId("claim")) return;
+  const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+  if (isZoomed()) byId("pictures").focus(); // so that the browser scrolls the picture
+  else if (step) showPicture(enlarged.position + step);
 }
 
 // The pictures of the case's images at these positions. If the agent drew any, each is named as input or output.
@@ -54,7 +108,7 @@ function picturesAt(positions, shown, pictures) {
   });
 }
 
-// `caption` makes what is shown above an enlarged picture.
+// `caption` makes what is shown above an enlarged picture. The returned node's enlarge(position) opens the viewer.
 function thumbnails(title, caption, files, note, setSource = (image, url) => (image.src = url)) {
   const isSound = ({ url }) => url.startsWith("data:audio/");
   const pictures = files.filter((file) => !isSound(file));
@@ -67,17 +121,19 @@ function thumbnails(title, caption, files, note, setSource = (image, url) => (im
     const position = skipped + place;
     const image = element("img", { alt: `Image of case ${title} ${label}`.trim(), decoding: "async" });
     setSource(image, url);
-    return element("button", { title: "Enlarge", onclick: () => enlarge(title, caption(), pictures, position) }, image, role && element("small", {}, role));
+    const name = role ?? (pictures.length > 1 && `${position + 1} of ${pictures.length}`);
+    return element("button", { title: "Enlarge", onclick: () => node.enlarge(position) }, image, name && element("small", {}, name));
   });
   const more = pictures.length - THUMBNAILS;
-  return element(
+  const node = element(
     "div",
-    { className: "images" },
+    { className: "images", enlarge: (position) => enlarge(title, caption(), pictures, position, node) },
     ...buttons,
     ...players,
     more > 0 && element("p", { className: "quiet" }, `Enlarge one to see ${more} more.`),
     note && element("p", { className: "absent" }, note),
   );
+  return node;
 }
 
 function faultText({ path, claim, seen }) {
@@ -147,14 +203,10 @@ function conversation(shown, row, pictures) {
   );
   list.append(...shown.steps.map((step) => stepItem(step, shown, row, pictures, (image, url) => urls.set(image, url))));
   const scrollTo = (number) => (list.scrollTop = list.children[number - 1]?.offsetTop ?? 0);
-  // The list cannot scroll until it is on the page.
-  const placed = new ResizeObserver(() => {
-    if (!list.clientHeight) return;
-    placed.disconnect();
+  whenPlaced(list, () => {
     scrollTo(Math.min(...row.faults.map((fault) => fault.step ?? Infinity)));
     for (const image of urls.keys()) nearView.observe(image);
   });
-  placed.observe(list);
   const goToStep = (number) => {
     scrollTo(number);
     list.focus({ preventScroll: true });
@@ -180,11 +232,15 @@ function evidence(shown, row, pictures) {
     field("Reason", "", row.reason),
     faultList(row.faults, hasResponse && !steps && !shown.outputs, steps?.goToStep),
   );
+  if (hasResponse && row.marks?.length) whenPlaced(texts.querySelector(".response"), scrollToMark);
   if (steps) return [texts, note && element("p", { className: "absent wide" }, note), steps.list];
   const all = shown.outputs ? picturesAt([...shown.images.keys()], shown, pictures) : shown.pictures.map((one) => pictures[one]);
   return [thumbnails(row.case_id, markedResponse, all, note), texts];
 }
 
-byId("zoom").onclick = () => zoom(byId("zoom").ariaPressed !== "true");
-byId("pictures").onclick = byId("zoom").onclick;
+byId("zoom").onclick = () => zoom(!isZoomed());
+byId("pictures").onclick = (event) => zoom(!isZoomed(), event);
+byId("previous-picture").onclick = () => showPicture(enlarged.position - 1);
+byId("next-picture").onclick = () => showPicture(enlarged.position + 1);
+byId("viewer").addEventListener("keydown", onViewerKey);
 byId("close").onclick = () => byId("viewer").close();

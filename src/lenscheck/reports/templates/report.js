@@ -1,18 +1,44 @@
-// The list of results, with its filters and pages. evidence.js comes before it.
+// The list of results, with its search, filters and pages. evidence.js comes before it.
+// The address holds the whole state: a control changes the address, and draw() follows it.
 
 const PAGE_SIZE = 20;
+const UNLISTED_NAMED = 5;
+const TYPING_PAUSE_MS = 150;
 const BADGES = { failed: "Failed", error: "Error", passed: "Passed", skipped: "Skipped" };
+const VIEWER_CLOSED = { case: null, repeat: null, step: null, image: null };
 
 const data = JSON.parse(byId("data").textContent);
 const number = (count) => count.toLocaleString("en");
+const countOf = (groups) => groups.reduce((sum, group) => sum + group.count, 0);
+const address = () => new URLSearchParams(location.hash.slice(1));
+const versions = [...new Set([...data.rows, ...data.unlisted].map((row) => row.version ?? ""))];
+// An option's value is a position in one of these. The address has the name, so that a link fits a later report too.
+const names = { agent: data.agents, rubric: data.rubrics, version: versions.sort(new Intl.Collator("en", { numeric: true }).compare) };
+const searchTexts = new Map();
 let matching = [];
+let drawnRows = [];
 let page = 1;
+
+// The address with these values changed. Null removes one.
+function addressWith(changes) {
+  const values = address();
+  for (const [name, value] of Object.entries(changes)) {
+    if (value === null) values.delete(name);
+    else values.set(name, value);
+  }
+  return `#${values}`;
+}
+
+function change(changes) {
+  history.replaceState(null, "", addressWith({ ...VIEWER_CLOSED, page: null, ...changes }));
+  draw();
+}
 
 function article(row) {
   const agent = [row.agent, row.version].filter(Boolean).join(" ");
   const judged = `${row.judged_at.slice(0, 19).replace("T", " ")} UTC`;
   const facts = [agent, row.rubric, row.rating !== null && `rated ${row.rating}`, `judge ${row.model}`, judged];
-  return element(
+  const node = element(
     "article",
     { className: "card" },
     element(
@@ -24,17 +50,92 @@ function article(row) {
     ),
     ...evidence(data.cases[row.case], row, data.pictures),
   );
+  node.addEventListener("enlarged", ({ target, detail }) => {
+    const repeat = matching.filter((one) => one.case_id === row.case_id).indexOf(row);
+    const step = [...node.querySelectorAll(".step > .images")].indexOf(target) + 1;
+    const opened = addressWith({ case: row.case_id, repeat: repeat || null, step: step || null, image: detail + 1 });
+    // The open viewer is one entry in the history, so that Back closes it.
+    if (!history.state?.viewer) {
+      history.replaceState(null, "", addressWith({ ...VIEWER_CLOSED, page: page > 1 ? page : null }));
+      history.pushState(null, "");
+    }
+    history.replaceState({ viewer: true }, "", opened);
+  });
+  return node;
 }
 
-function show(wanted) {
+function searchTextsOf(row) {
+  const shown = data.cases[row.case];
+  const keep = (key, texts) => searchTexts.set(key, texts.join("\n").toLowerCase());
+  if (!searchTexts.has(row)) keep(row, [row.case_id, row.reason, ...row.faults.flatMap(({ path, claim, seen }) => [path, claim, seen])]);
+  if (!searchTexts.has(shown)) {
+    const steps = (shown.steps ?? []).flatMap((step) => step.texts).flatMap(({ tool, text }) => [tool, text]);
+    keep(shown, [shown.system, shown.instruction, shown.context, shown.response, shown.reference, ...steps]);
+  }
+  return [searchTexts.get(row), searchTexts.get(shown)];
+}
+
+// The rows and the groups of unlisted results that fit the search and every filter but the outcome.
+function found(wanted, search) {
+  const filters = Object.keys(names).filter((name) => wanted.has(name)).map((name) => [name, wanted.get(name)]);
+  const fits = (row) => filters.every(([name, value]) => (row[name] ?? "") === value);
+  const [rows, unlisted] = [data.rows.filter(fits), data.unlisted.filter(fits)];
+  if (!search) return { rows, unlisted, unsearched: 0 };
+  const words = search.toLowerCase().split(/\s+/);
+  const hasWords = (...texts) => words.every((word) => texts.some((text) => text.includes(word)));
+  return {
+    rows: rows.filter((row) => hasWords(...searchTextsOf(row))).sort((a, b) => (b.case_id === search) - (a.case_id === search)),
+    unlisted: unlisted.map((group) => {
+      const ids = group.ids.filter((id) => hasWords(id.toLowerCase()));
+      return { ...group, ids, count: ids.length };
+    }),
+    unsearched: countOf(unlisted) - unlisted.reduce((sum, group) => sum + group.ids.length, 0),
+  };
+}
+
+function unlistedNotes(groups, search, unsearched) {
+  const count = countOf(groups);
+  const named = (search ? groups : [])
+    .flatMap((group) => group.ids.map((id) => ({ id, group })))
+    .sort((a, b) => (b.id === search) - (a.id === search))
+    .slice(0, UNLISTED_NAMED)
+    .map(({ id, group }) => element("li", {}, element("bdi", {}, id), `: ${[group.outcome, group.agent, group.version, group.rubric].filter(Boolean).join(" · ")}`));
+  return [
+    count > 0 && element("p", {}, `${number(count)} matching ${count === 1 ? "result is" : "results are"} counted but not listed, to keep the report small.`),
+    named.length > 0 && element("ul", {}, ...named, count > named.length && element("li", {}, `and ${number(count - named.length)} more`)),
+    search && data.unlisted.length > 0 && element("p", {}, "Results that are not listed are searched by id only."),
+    unsearched > 0 && element("p", {}, `${number(unsearched)} of them cannot be searched: the report has no room for more ids.`),
+  ].filter(Boolean);
+}
+
+function drawFilters(wanted, outcome) {
+  for (const [name, values] of Object.entries(names)) {
+    const value = wanted.get(name);
+    // A link may name something that this report lacks.
+    if (value !== null && !values.includes(value)) byId(name).add(new Option(`${value} (no results)`, values.push(value) - 1));
+    byId(name).value = value === null ? "" : values.indexOf(value);
+  }
+  byId("outcome").value = outcome;
+  byId("all-versions").hidden = !wanted.has("version");
+  const [agent, rubric] = [byId("agent").value, byId("rubric").value];
+  for (const node of document.querySelectorAll("[data-agent]")) {
+    node.hidden = (agent && node.dataset.agent !== agent) || (rubric && node.dataset.rubric !== rubric);
+  }
+}
+
+function drawPage(wanted, whenEmpty) {
   const pages = Math.max(1, Math.ceil(matching.length / PAGE_SIZE));
   page = Math.min(pages, Math.max(1, Math.trunc(wanted) || 1));
   const start = (page - 1) * PAGE_SIZE;
   const rows = matching.slice(start, start + PAGE_SIZE);
-  byId("rows").replaceChildren(...rows.map(article));
+  // Rows that stay keep their focus and their scroll positions.
+  if (rows.length !== drawnRows.length || rows.some((row, place) => row !== drawnRows[place])) {
+    byId("rows").replaceChildren(...rows.map(article));
+  }
+  drawnRows = rows;
   byId("count").textContent = rows.length
     ? `${number(start + 1)}–${number(start + rows.length)} of ${number(matching.length)}, newest first`
-    : "none match the filters";
+    : whenEmpty;
   Object.assign(byId("page"), { value: page, max: pages });
   byId("pages").textContent = `of ${number(pages)}`;
   byId("pager").hidden = pages === 1;
@@ -42,29 +143,84 @@ function show(wanted) {
   byId("next").disabled = page === pages;
 }
 
-function turnTo(wanted) {
-  show(wanted);
+function openCase(row, wanted) {
+  const node = byId("rows").children[drawnRows.indexOf(row)];
+  const images = node.querySelectorAll(".images")[(wanted.get("step") ?? 1) - 1];
+  node.scrollIntoView({ block: "nearest" });
+  if (!wanted.has("image") || !images?.querySelector("button")) return;
+  images.querySelector("button").focus({ preventScroll: true });
+  images.enlarge(Math.trunc(wanted.get("image")) - 1 || 0);
+}
+
+function draw() {
+  const wanted = address();
+  const search = (wanted.get("search") ?? "").trim();
+  const { rows, unlisted, unsearched } = found(wanted, search);
+  // Until the reader chooses an outcome, failures are shown if there are any, and a search covers everything.
+  const usual = !search && [...rows, ...unlisted].some((row) => row.outcome === "failed") ? "failed" : "";
+  const chosen = wanted.get("outcome") ?? usual;
+  const outcome = Object.hasOwn(BADGES, chosen) ? chosen : "";
+  const hasOutcome = (row) => !outcome || row.outcome === outcome;
+  matching = rows.filter(hasOutcome);
+  const ofCase = matching.filter((row) => row.case_id === wanted.get("case"));
+  const opened = ofCase[Number(wanted.get("repeat"))] ?? ofCase[0];
+  if (wanted.has("case") && !opened) return change({ search: wanted.get("case") });
+
+  const leftOut = unlisted.filter(hasOutcome);
+  const others = rows.length + countOf(unlisted) - matching.length - countOf(leftOut);
+  byId("search").value = wanted.get("search") ?? "";
+  document.body.classList.toggle("searching", Boolean(search));
+  drawFilters(wanted, outcome);
+  drawPage(opened ? matching.indexOf(opened) / PAGE_SIZE + 1 : wanted.get("page"), countOf(leftOut) ? "none listed" : "none match");
+  byId("unlisted").replaceChildren(...unlistedNotes(leftOut, search, unsearched));
+  byId("others").hidden = !others || (matching.length > 0 && !search);
+  byId("others").textContent = `Show ${number(others)} with another outcome`;
+  if (opened) openCase(opened, wanted);
+  if (!opened || !wanted.has("image")) byId("viewer").close();
+}
+
+function goToResults() {
   byId("results").focus();
   byId("results").scrollIntoView();
 }
 
-function filter() {
-  const [agent, rubric, outcome] = ["agent", "rubric", "outcome"].map((id) => byId(id).value);
-  for (const node of document.querySelectorAll("[data-agent]")) {
-    node.hidden = (agent && node.dataset.agent !== agent) || (rubric && node.dataset.rubric !== rubric);
-  }
-  matching = data.rows.filter(
-    (row) =>
-      (!agent || row.agent === data.agents[agent]) &&
-      (!rubric || row.rubric === data.rubrics[rubric]) &&
-      (!outcome || row.outcome === outcome),
-  );
-  show(1);
+function turnTo(wanted) {
+  change({ page: wanted });
+  goToResults();
 }
 
-document.querySelector("nav").onchange = filter;
+let typing;
+function searchNow() {
+  clearTimeout(typing);
+  change({ search: byId("search").value || null });
+  scrollTo(0, 0);
+}
+
+byId("version").append(...names.version.map((name, place) => new Option(name.slice(0, 80) || "not given", place)));
+for (const [name, values] of Object.entries(names)) {
+  byId(name).onchange = ({ target }) => change({ [name]: values[target.value] ?? null });
+}
+byId("outcome").onchange = ({ target }) => change({ outcome: target.value || "all" });
+byId("others").onclick = () => {
+  change({ outcome: "all" });
+  goToResults();
+};
+byId("search").oninput = ({ target }) => {
+  clearTimeout(typing);
+  typing = setTimeout(searchNow, target.value ? TYPING_PAUSE_MS : 0);
+};
+byId("search").onkeydown = ({ key, isComposing }) => {
+  if (key !== "Enter" || isComposing) return;
+  searchNow();
+  goToResults();
+};
+byId("to-results").onclick = (event) => {
+  event.preventDefault(); // following the link would replace the filters in the address
+  goToResults();
+};
 byId("previous").onclick = () => turnTo(page - 1);
 byId("next").onclick = () => turnTo(page + 1);
-byId("page").onchange = (event) => turnTo(event.target.valueAsNumber);
-// A browser restores the filters' values after this script has run, when the page is opened again from history.
-window.onpageshow = filter;
+byId("page").onchange = (event) => turnTo(event.target.value);
+byId("viewer").onclose = () => history.state?.viewer && !byId("viewer").open && history.back();
+window.onpopstate = draw;
+draw();
