@@ -9,8 +9,13 @@ from xml.etree import ElementTree
 
 import pytest
 
+from lenscheck import calibrate as calibrate_in_python
 from lenscheck.cli import main
 from lenscheck.judges.variants import VARIANTS
+from lenscheck.results.labels import Label
+from lenscheck.results.query import ResultQuery
+from lenscheck.rubrics import built_in
+from lenscheck.stores.file import FileStore
 from tests.judges.asking import FOUR, sent
 from tests.pipeline import Ran, png
 from tests.standin.server import Reply
@@ -221,3 +226,38 @@ def fill_in(sheet):
         writer = csv.DictWriter(file, rows[0])
         writer.writeheader()
         writer.writerows(row | {"label.faithfulness": "fail" if row["response"] else "pass"} for row in rows)
+
+
+def review(store, rows):
+    """Gives the labels of `rows` as the review page would."""
+    for result in list(store.find(ResultQuery())):
+        rating = rows[int(result.case_id[1:])]["labels"][result.rubric]
+        fields = result.model_dump(include=set(Label.model_fields))
+        passed = built_in(result.rubric).passes(rating)
+        store.label(Label(**fields | {"rating": rating, "passed": passed}, reviewer="first"))
+
+
+@pytest.mark.parametrize(("rubric", "cells"), [("faithfulness", (24, 3, 4, 19)), ("overall_quality", (2, 1, 1, 2))])
+def test_stored_labels_give_the_same_figures_as_a_case_file_and_call_no_model(lenscheck, bedrock, rubric, cells):
+    rows = labelled(*cells)
+    for number, row in enumerate(rows):
+        rating = row["labels"]["faithfulness"]
+        row["labels"] = {rubric: rating if rubric == "faithfulness" else 1 + 3 * rating + number % 2}
+        row["image"] = f"{number % 20}.png"
+    Path("run.jsonl").write_text(lenscheck("run", write(rows), "--rubric", rubric, "--json").out)
+    assert "no labelled verdict" in lenscheck("calibrate", "run.jsonl").err
+    [expected] = lenscheck("calibrate", "cases.jsonl", "--json", "--save", "saved.json").rows
+    review(FileStore(Path("run.jsonl")), rows)
+    bedrock.calls.clear()
+
+    [found] = lenscheck("calibrate", "run.jsonl", "--json").rows
+    assert calibrate_in_python("run.jsonl").model_dump(mode="json") == found
+    for one in (expected, found):
+        one["rubrics"][rubric]["disagreements"].sort(key=lambda detail: detail["case_id"])
+    assert (found["rubrics"], found["rubrics"][rubric]["n"]) == (expected["rubrics"], sum(cells))
+    reports = [lenscheck("report", "run.jsonl", *saved).err for saved in ([], ["--calibration", "saved.json"])]
+    assert reports[0] == reports[1]
+    assert (f"{rubric}: corrected" if sum(cells) == 50 else "not corrected") in reports[0]
+    assert not bedrock.calls
+    for options in (["--agent", "other"], ["--variant", "all"], ["--save", "run.jsonl.labels"]):
+        assert lenscheck("calibrate", "run.jsonl", *options).code == 2

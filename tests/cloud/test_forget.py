@@ -8,9 +8,9 @@ from lenscheck.cloud.deployment import Deployment
 from lenscheck.cloud.forget import deletion, messages
 from lenscheck.cloud.forget.plan import make_plan
 from lenscheck.cloud.unsent_events import unsent_message
+from lenscheck.results.labels import Label
 from lenscheck.results.query import ResultQuery
 from lenscheck.stores.dynamodb.checkpoints import TableCheckpoints
-from lenscheck.stores.dynamodb.items import to_dynamo
 from tests.cloud.holdings import holdings
 from tests.functions.test_long_runs import SMALL_WINDOWS, throttle_after
 from tests.judges.runs import run
@@ -42,8 +42,9 @@ def fill(pipeline):
     pipeline.drain()
     [result] = pipeline.results(case_id="SECRET-2")
     TableCheckpoints(pipeline.store.table, result.case_hash).put("window", "SECRET notes")
-    label = {"pk": "case#SECRET-2", "sk": "label#1", "case_hash": result.case_hash}
-    pipeline.store.table.put(to_dynamo(label))
+    for one in (result, *pipeline.results(case_id="same")):
+        fields = one.model_dump(include=set(Label.model_fields))
+        pipeline.store.label(Label(**fields, reviewer="first", note=one.metadata["tenant"]))
     waiting = row(pipeline, "SECRET", "4", image=pipeline.put("images/SECRET-4.png", png("blue")))
     pipeline.send(waiting, row(pipeline, "b", "4"), queue_url=pipeline.waiting_queue_url)
     pointer = {"_case_uri": pipeline.deployment.cases.keep(json.dumps(row(pipeline, "SECRET", "5")))}
@@ -51,6 +52,7 @@ def fill(pipeline):
 
 
 def check_only_the_other_tenant_is_left(pipeline):
+    assert [label.note for label in pipeline.deployment.store.labels(ResultQuery())] == ["b"]
     assert [name for name, text in held(pipeline).items() if "SECRET" in name + text] == []
     assert sorted((one.case_id, one.status) for one in pipeline.results()) == [("bad", "error"), ("same", "scored")]
     assert [json.loads(body) for body in pipeline.take(pipeline.waiting_queue_url)] == [row(pipeline, "b", "4")]

@@ -4,6 +4,8 @@ import json
 import re
 from pathlib import Path
 
+from lenscheck.results.labels import Label
+from lenscheck.results.query import ResultQuery
 from tests.pipeline import pipeline, png  # noqa: F401
 
 # IAM has no actions of these names.
@@ -18,7 +20,7 @@ AUTHORIZED_AS = {
 def test_documented_policies_allow_every_call_of_their_commands(pipeline, tmp_path):  # noqa: F811
     page = (Path(__file__).parents[2] / "docs/deploying.md").read_text()
     *blocks, _key_policy = re.findall(r"```json\n(.*?)```", page, re.S)
-    producer, reader, on_call, forgetter = (
+    producer, reader, on_call, forgetter, reviewer = (
         {action for statement in json.loads(block)["Statement"] for action in statement["Action"]} for block in blocks
     )
 
@@ -36,6 +38,18 @@ def test_documented_policies_allow_every_call_of_their_commands(pipeline, tmp_pa
     pipeline.drain()
     pipeline.monitor()
     pipeline.send(pipeline.case(), queue_url=pipeline.dead_letter_queue_url)
+    [result] = pipeline.results(rubric="faithfulness")
+    label = Label(**result.model_dump(include=set(Label.model_fields)), reviewer="first")
+    store = pipeline.deployment.store
+    pipeline.calls.clear()
+    store.unlabel(store.label(label))
+    store.label(label)
+    store.labels(ResultQuery())
+    assert {name for name, _ in pipeline.calls} <= reader | reviewer
+    [statement] = json.loads(blocks[-1])["Statement"]
+    allowed = statement["Condition"]["ForAllValues:StringEquals"]["dynamodb:Attributes"]
+    assert {name for _, call in pipeline.calls for name in call.get("Item", ())} == set(allowed) - {"expires_at"}
+    assert actions("calibrate") <= reader
     for command in (["results"], ["results", "--failed"], ["status"], ["report", "--output", tmp_path / "report.html"]):
         assert actions(*command) <= reader
     for command in (["redrive"], ["accept", "--agent", "a"]):

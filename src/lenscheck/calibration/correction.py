@@ -115,13 +115,18 @@ def correct(saved: SavedCalibration, rubric: str, judges: Collection[RubricJudge
 
 def correct_results(saved: SavedCalibration, results: Iterable[Result]) -> dict[tuple[str, str], Corrected]:
     """Returns the corrected rate of each agent and rubric that has verdicts."""
-    tallies: dict[tuple[str, str], Tally] = defaultdict(Tally)
-    judges = defaultdict(set)
+    return {series: correct(saved, series[1], *counted) for series, counted in tally_series(results).items()}
+
+
+def tally_series(results: Iterable[Result]) -> dict[tuple[str, str], tuple[set[RubricJudge], Tally]]:
+    """The judges and the counts of each agent and rubric that has verdicts."""
+    found: dict[tuple[str, str], tuple[set[RubricJudge], Tally]] = defaultdict(lambda: (set(), Tally()))
     for result in results:
         if result.status == "scored":
-            tallies[result.agent, result.rubric].add(result)
-            judges[result.agent, result.rubric].add(RubricJudge.of(result))
-    return {series: correct(saved, series[1], judges[series], tally) for series, tally in tallies.items()}
+            judges, tally = found[result.agent, result.rubric]
+            judges.add(RubricJudge.of(result))
+            tally.add(result)
+    return found
 
 
 def _mismatch(saved: SavedCalibration, rubric: str, judges: Collection[RubricJudge]) -> str | None:

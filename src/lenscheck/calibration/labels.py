@@ -74,6 +74,12 @@ def with_rubric_files(settings: Settings, choices: Iterable[str]) -> tuple[Setti
     return settings, names
 
 
+def rubric_names(choices: Iterable[str]) -> list[str]:
+    """The names under which the chosen rubrics' results may be stored."""
+    names = [read_rubric(Path(one)).name if one.lower().endswith(".toml") else one for one in choices]
+    return [*names, *(usual_spelling(name) for name in names if usual_spelling(name) in BUILT_IN_NAMES)]
+
+
 def read_labels(rows: Iterable[Case | BadRow], settings: Settings, only: Sequence[str] = ()) -> LabelledSet:
     """With `only`, labels for other rubrics are ignored."""
     found, finder = LabelledSet(), _LabelFinder(settings, only)

@@ -100,6 +100,9 @@ class CalibrationSummary(JudgeAgreement):
     repeated: int
     problems: list[str]
     variants: dict[str, JudgeAgreement]
+    # Only stored labels have these.
+    left_out: dict[str, int] = {}
+    disputed: int = 0
 
     @property
     def has_errors(self) -> bool:

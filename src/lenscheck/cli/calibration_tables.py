@@ -4,6 +4,7 @@ from collections import Counter
 
 from lenscheck.calibration.agreement import NOT_RATINGS, Figures
 from lenscheck.calibration.candidates import BASE
+from lenscheck.calibration.stored import left_out_text
 from lenscheck.calibration.summary import CalibrationSummary, RubricAgreement, total_cost
 from lenscheck.cli.terminal import out
 from lenscheck.reports.terminal import add_row, new_table, printable
@@ -39,6 +40,10 @@ def print_calibration(summary: CalibrationSummary) -> None:
     repeated = f" Repeats, counted once: {summary.repeated:,}." if summary.repeated else ""
     unusable = f" Rows or labels not used: {len(summary.problems):,}." if summary.problems else ""
     _line(f"Cases: {summary.cases:,}, of which {summary.unlabelled:,} have no label.{repeated}{unusable}")
+    if summary.left_out:
+        _line(f"Left out: {left_out_text(summary.left_out)}.")
+    if summary.disputed:
+        _line(f"Reviewers differ on {summary.disputed:,}. The majority counts, or in a tie the earliest label.")
     _line(f"Judge: {summary.model}, {summary.mode}. Spent: {_dollars(spent, 4)}. The positive class is a pass.")
 
 

@@ -68,7 +68,8 @@ Rubrics = Annotated[
 Rubric = Annotated[str | None, typer.Option(metavar="NAME", callback=_as_stored, help="Only this rubric.")]
 Estimate = Annotated[bool, typer.Option("--estimate", help="Print the estimated cost without calling a model.")]
 Calibration = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="Also correct pass rates, using a file from `calibrate --save`.")
+    Path | None,
+    typer.Option(metavar="FILE", help="Correct pass rates by this file from `calibrate --save`."),
 ]
 
 

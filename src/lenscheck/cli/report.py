@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -32,12 +33,14 @@ def report(
     """
     from lenscheck.calibration.correction import correct_results
     from lenscheck.calibration.saved import SavedCalibration
+    from lenscheck.calibration.stored import StoredLabels
     from lenscheck.cli.stores import open_store, with_stored_rubric
     from lenscheck.cli.times import parse_since
     from lenscheck.reports.evidence import EvidenceLoader
     from lenscheck.reports.listing import results_for_report
     from lenscheck.reports.page import render_report, write_report
     from lenscheck.results.query import ResultQuery
+    from lenscheck.stores.label_file import labels_path
 
     if output.is_dir() or not output.parent.is_dir():
         raise SetupError(f'--output "{output}" is not a file in a folder that exists; name one such as report.html')
@@ -48,14 +51,20 @@ def report(
     query = ResultQuery(agent=agent, rubric=rubric, since=parse_since(since))
     if file and output.resolve() == file.resolve():
         raise SetupError(f"--output would overwrite the results in {file}; name another file")
+    if file and output.resolve() == labels_path(file).resolve():
+        raise SetupError(f"--output would overwrite the labels of {file}; name another file")
     if cases and output.resolve() == cases.resolve():
         raise SetupError(f"--output would overwrite the cases in {cases}; name another file")
     store = open_store(stack, local, file, options.columns(column), cases)
-    results = results_for_report(store, with_stored_rubric(store, query))
+    query = with_stored_rubric(store, query)
+    results = results_for_report(store, query)
 
     scope = ", ".join(filter(None, (store.name, agent, rubric, since and f"since {since}")))
     say(f"Results in {scope}: {len(results):,}." + ("" if results else " Check --agent, --rubric and --since."))
-    corrected = correct_results(calibrated, results) if calibrated else {}
+    if calibrated:
+        corrected = correct_results(calibrated, results)
+    else:  # labels from before --since still describe the judge
+        corrected = StoredLabels.read(store, replace(query, since=None)).correct_results(results)
     for series, one in sorted(corrected.items()):
         say(f"{', '.join(series)}: {one}")
     texts = {series: str(one) for series, one in corrected.items()}

@@ -25,18 +25,27 @@ def status(
     """Show pass rates, alarms, queues and today's spend."""
     from lenscheck.calibration.correction import correct
     from lenscheck.calibration.saved import SavedCalibration
+    from lenscheck.calibration.stored import StoredLabels
     from lenscheck.cli.stores import stored_rubric
     from lenscheck.cloud.deployment import Deployment
     from lenscheck.monitoring.status import read_status
+    from lenscheck.results.query import ResultQuery
 
     saved = SavedCalibration.read(calibration) if calibration else None
     deployment = Deployment.find(stack, local)
-    found = read_status(deployment, agent, stored_rubric(deployment.store, rubric))
-    corrected = [correct(saved, one.rubric, one.judges, one.tally) for one in found.series if saved]
+    rubric = stored_rubric(deployment.store, rubric)
+    found = read_status(deployment, agent, rubric)
+    corrected: list[Corrected | None]
+    if saved:
+        corrected = [correct(saved, one.rubric, one.judges, one.tally) for one in found.series]
+    else:
+        stored = StoredLabels.read(deployment.store, ResultQuery(agent=agent, rubric=rubric))
+        corrected = [stored.correct(one.agent, one.rubric, one.judges, one.tally) for one in found.series]
     if as_json:
         document = found.model_dump(mode="json")
-        for series, one in zip(document["series"], corrected, strict=False):
-            series["corrected"] = one.model_dump()
+        for series, one in zip(document["series"], corrected, strict=True):
+            if one:
+                series["corrected"] = one.model_dump()
         write_line(json.dumps(document, ensure_ascii=False, separators=(",", ":")))
         return
     where = options.naming(stack, local)
@@ -67,29 +76,29 @@ def _unscored_text(one: "SeriesStatus") -> str:
     return "\n".join(f"{count:,} {kind}" for kind, count in counts.items() if count) or "0"
 
 
-def _print_series(listed: list["SeriesStatus"], corrected: list["Corrected"]) -> None:
-    """Prints one table per agent, to fit 80 columns. `corrected` is empty without a calibration."""
+def _print_series(listed: list["SeriesStatus"], corrected: list["Corrected | None"]) -> None:
+    """Prints one table per agent, to fit 80 columns. A series without labels has no corrected rate."""
     from lenscheck.cli.tables import with_whole_rubrics
 
-    rate_columns = ["pass rate (95%)", "corrected"] if corrected else ["pass rate (95%)"]
+    rate_columns = ["pass rate (95%)", "corrected"] if any(corrected) else ["pass rate (95%)"]
     tables = {one.agent: new_table("rubric", *rate_columns, "scored", "not scored", "alarm") for one in listed}
-    for row, one in enumerate(listed):
+    for one, correction in zip(listed, corrected, strict=True):
         rates = [rate_text(one.pass_rate, one.interval, estimated=one.estimated)]
-        if corrected:
-            rates.append(rate_text(corrected[row].pass_rate, corrected[row].interval))
+        if any(corrected):
+            rates.append(rate_text(correction.pass_rate, correction.interval) if correction else "-")
         scored = f"{one.passed + one.failed:,}"
         add_row(tables[one.agent], one.rubric, *rates, scored, _unscored_text(one), _alarm_text(one))
     for agent, table in tables.items():
         out.print(printable(f"Agent: {agent}"), style="bold")
-        table.collapse_padding = bool(corrected)
+        table.collapse_padding = any(corrected)
         out.print(with_whole_rubrics(table), "")
     models = dict.fromkeys(judge.model for one in listed for judge in one.judges)
     out.print(printable(f"Counts are of the last 24 hours. Judge: {', '.join(models) or 'none yet'}"))
     for one in listed:
         if len(one.judges) > 1:
             out.print(printable(f"{one.agent}, {one.rubric}: the rate mixes judges or rubric versions."))
-    for one, correction in zip(listed, corrected, strict=False):
-        if correction.reason:
+    for one, correction in zip(listed, corrected, strict=True):
+        if correction and correction.reason:
             out.print(printable(f"{one.agent}, {one.rubric}: {correction}."), soft_wrap=True)
 
 

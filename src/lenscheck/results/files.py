@@ -1,6 +1,7 @@
 """Reads the saved output of `--json`: one result per line."""
 
 import gc
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -16,6 +17,19 @@ from lenscheck.text.files import text_of
 from lenscheck.text.messages import explain
 
 REMEDY = "give the saved output of `lenscheck run FILE --json`"
+_RESULT_KEYS = {"case_id", "case_hash", "rubric", "status", "judged_at"}
+
+
+def is_result_file(path: Path) -> bool:
+    """Tells a result file from a case file by its first line. A pipe is never read, and counts as cases."""
+    with suppress(OSError, ValueError, RecursionError):
+        if path.is_file():
+            with path.open("rb") as file:
+                encoding = json.detect_encoding(file.read(4))
+            with path.open(encoding=encoding, errors="replace") as lines:
+                row = json.loads(next(filter(str.strip, lines), ""))
+            return isinstance(row, dict) and row.keys() >= _RESULT_KEYS and "instruction" not in row
+    return False
 
 
 def load_results(path: Path) -> list[Result]:
