@@ -71,6 +71,8 @@ def test_torn_line_loses_no_other_label(file_store, tmp_path, caplog):
     first = file_store.label(label())
     with (tmp_path / "run.jsonl.labels").open("ab") as file:
         file.write(b'{"case_id": "\xc3')
+    assert file_store.labels(ALL) == [first]
+    assert "not a whole label" not in caplog.text
     second = FileStore(tmp_path / "run.jsonl").label(label(reviewer="second"))
     assert file_store.labels(ALL) == [first, second]
     assert "line 2 is not a whole label" in caplog.text

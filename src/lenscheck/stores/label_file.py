@@ -31,13 +31,13 @@ class LabelFile:
     def read(self) -> dict[LabelKey, Label]:
         """Replays the lines. A damaged one, such as a crash leaves, is skipped with a warning."""
         labels: dict[LabelKey, Label] = {}
-        for number, line in enumerate(self._lines(), 1):
+        for number, line in enumerate(lines := self._lines(), 1):
             if not line.strip():
                 continue
             try:
                 label = Label.model_validate(row := parse_json(line))
             except ValueError:
-                if number not in self._damaged:
+                if number not in self._damaged and number < len(lines):  # the last may still be being written
                     self._damaged.add(number)
                     logger.warning("%s line %d is not a whole label, and is ignored.", self._path, number)
                 continue
