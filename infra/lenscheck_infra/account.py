@@ -26,7 +26,7 @@ class Account:
 def require_deployable(judge: JudgeSpec) -> None:
     for stage in judge.stages:
         if stage.is_offline:
-            raise SetupError('the model "ocr" runs only on your own machine; name a Bedrock model for a stack in AWS')
+            raise SetupError('the model "ocr" cannot run in AWS; name a Bedrock model or openai:NAME')
         if stage.is_openai:
             _require_address_and_secret(stage)
 

@@ -91,7 +91,7 @@ class Alarms(Construct):
         )
         self._alarm(
             "backlog",
-            "Cases are waiting too long to be judged. Raise stack.max_concurrency, or the model's Bedrock quota.",
+            "Cases are waiting too long to be judged. Raise stack.max_concurrency, or the model's quota.",
             # Not SQS's own age, which leaves out messages received three times, as throttled ones soon are.
             # The period is longer than any back-off, so the alarm does not clear between two tries.
             self._metric("WaitSeconds", "Maximum", minutes=10),

@@ -33,7 +33,7 @@ def candidate_judges(settings: Settings, variants: Iterable[str]) -> list[Candid
         if settings.judge.is_offline and name in ("all", *VARIANTS, *MODES):
             raise SetupError(
                 f'variant "{name}" changes the prompt, and the ocr judge has none; '
-                "choose a Bedrock model with --model, or compare with one by --variant model=ID"
+                "choose a vision model with --model, or compare with one by --variant model=ID"
             )
         names += everything if name == "all" else [name]
     return [CandidateJudge(BASE, settings), *(_candidate(name, settings) for name in dict.fromkeys(names))]
@@ -48,7 +48,7 @@ def _candidate(name: str, base: Settings) -> CandidateJudge:
         try:
             changed = base.model_copy(update={"model": Settings(model=name.removeprefix("model=")).model})
         except ValidationError:
-            raise SetupError(f"variant {quoted(name)} names no model; give a Bedrock model id after the =") from None
+            raise SetupError(f"variant {quoted(name)} names no model; give a model id after the =") from None
     else:
         known = [*VARIANTS, *MODES, "model=ID", "all"]
         raise SetupError(f"variant {quoted(name)} is not known; {suggestion(name, known)}")

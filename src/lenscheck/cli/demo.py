@@ -49,7 +49,7 @@ def demo() -> None:
         page = render_report(before + after, EvidenceLoader(stack.deployment.store), title="lenscheck demo")
     say(
         "\nThat stack is now deleted; `lenscheck local up` starts one that stays. The ocr judge checks only\n"
-        "figures, dates and codes: add `--model ID` to judge by all four rubrics on Bedrock."
+        "figures, dates and codes: add `--model ID` to judge all four rubrics with a vision model."
     )
     out.print(
         f"\nReport, with each wrong field marked beside its image: {write_report(DEFAULT_OUTPUT, page)}", soft_wrap=True

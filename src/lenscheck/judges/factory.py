@@ -27,7 +27,9 @@ def create_judge(
         )
     if spec.is_offline:
         if spec.variant:
-            raise SetupError(f"the ocr judge has no prompt, so {spec.variant} does not apply; name a Bedrock model")
+            raise SetupError(
+                f"the ocr judge has no prompt, so {spec.variant} does not apply; name a model with --model"
+            )
         from lenscheck.judges.ocr import OcrJudge
 
         return OcrJudge(spec.identity, estimate=estimate)

@@ -47,7 +47,7 @@ class OcrJudge:
 
 def _outcome(case: Case, pictures: Iterable[Shown], rubric: Rubric, *, sampled: bool) -> Outcome:
     if rubric.name != "faithfulness":
-        return Skip("The ocr judge gives faithfulness only; use a Bedrock model for this rubric.")
+        return Skip("The ocr judge gives faithfulness only; use a vision model for this rubric.")
     if case.text_only:
         return Skip("The ocr judge needs an image, and this case is text only.")
     claims = claims_in(case.response)
