@@ -211,7 +211,7 @@ def test_open_case_is_in_the_address_and_back_closes_it(page, busy_report):
     page.goto(f"{busy_report}#page=2")
     page.get_by_role("button", name="2 of 3").click()
     page.keyboard.press("ArrowRight")
-    link = page.url
+    link = page.evaluate("location.href")  # page.url can lag behind
     page.go_back()
     expect(page.locator("dialog")).to_be_hidden()
     page.go_forward()
