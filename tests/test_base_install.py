@@ -21,6 +21,7 @@ EXTRAS = {
     "src/lenscheck/judges/ocr/": {"rapidocr"},
     "src/lenscheck/media/video_file.py": {"av"},
     "src/lenscheck/providers/openai.py": {"openai"},
+    "src/lenscheck/review/server.py": {"starlette", "uvicorn"},
     "src/lenscheck/strands/": {"strands", "strands_evals"},
     "infra/": {"aws_cdk", "constructs", "jsii", "ministack", "uv"},
 }

@@ -11,15 +11,19 @@ from datetime import UTC, datetime, timedelta
 import psutil
 import pytest
 from PIL import Image
+from playwright.sync_api import expect
 
 import lenscheck.capture
+from lenscheck.results.query import ResultQuery
 from lenscheck_infra.local.subscriber import Subscriber
+from tests.browser import chromium
 from tests.capture.agents import browse, browser_agent
 from tests.cloud.holdings import holdings
 from tests.e2e.running import LENSCHECK, MODEL, RunningStack, survivors
 from tests.media.pages import AWKWARD
 from tests.media.sounds import wav
 from tests.media.videos import COLOURS, colours_of, encoded, slides
+from tests.review.reviewing import answer, figure, review_of, serving
 from tests.standin.limits import recordings
 from tests.standin.server import StandIn
 
@@ -193,6 +197,28 @@ def test_tenant_is_exported_judged_again_and_forgotten(stack, bedrock, tmp_path)
     kept = store.case_of(others[0])
     assert store.fetcher_for(kept).fetch(kept.images[0]).data == png()
     assert sum(call.response == "BADGER red." for call in bedrock.calls) == 4
+
+
+def test_two_reviewers_see_each_others_labels(stack):
+    for response in ("Red, for review.", "Crimson, for review.", "INVENTED, for review."):
+        send(stack, "reviewed", response, rubrics=["faithfulness"])
+    stack.wait_for_results(3, agent="reviewed")
+    first, second = (review_of(stack.deployment.store, name, agent="reviewed") for name in ("first", "second"))
+
+    with chromium() as browser, serving(first) as first_address, serving(second) as second_address:
+        page = browser.new_page()
+        page.goto(first_address)
+        labelled = [answer(page, "0"), answer(page, "0")]
+        page.goto(second_address)
+        expect(figure(page, "Labels")).to_have_text("2")
+        assert answer(page, "1") not in labelled
+        expect(page.locator("#empty")).to_be_visible()
+        page.goto(first_address)
+        expect(figure(page, "Labels")).to_have_text("3")
+        page.close()
+
+    labels = stack.deployment.store.labels(ResultQuery(agent="reviewed"))
+    assert [(label.reviewer, label.rating) for label in labels] == [("first", 0), ("first", 0), ("second", 1)]
 
 
 def test_exactly_the_live_failures_and_errors_arrive_as_events(stack, tmp_path):

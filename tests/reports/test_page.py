@@ -1,12 +1,10 @@
 """The report in a real Chromium."""
 
-import os
 import re
-import shutil
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from lenscheck import Report
 from lenscheck.cases import Case
@@ -15,6 +13,7 @@ from lenscheck.reports.evidence import EvidenceLoader
 from lenscheck.reports.page import render_report, write_report
 from lenscheck.results.finding import Finding
 from lenscheck.stores.local_cases import LocalCases
+from tests.browser import chromium
 from tests.judges.runs import run
 from tests.media.pages import page as sheet
 from tests.media.pages import saved_pages
@@ -26,11 +25,8 @@ HOSTILE = """</script><script>window.ran=1</script><img src=x onerror="window.ra
 
 @pytest.fixture(scope="module")
 def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not chromium:
-        (pytest.fail if os.environ.get("REQUIRE_CHROMIUM") else pytest.skip)("Chromium is not on PATH; install it")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu", "--disable-quic"])
+    with chromium() as launched:
+        yield launched
 
 
 @pytest.fixture

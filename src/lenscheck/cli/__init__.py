@@ -20,6 +20,7 @@ from lenscheck.cli.redrive import redrive
 from lenscheck.cli.repeated_options import WarningGroup
 from lenscheck.cli.report import report
 from lenscheck.cli.results import results
+from lenscheck.cli.review import review
 from lenscheck.cli.run import run
 from lenscheck.cli.status import status
 from lenscheck.cli.submit import submit
@@ -41,6 +42,7 @@ for command in (
     results,
     breakdown,
     report,
+    review,
     status,
     accept,
     redrive,

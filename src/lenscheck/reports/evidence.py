@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from lenscheck.cases import Case
 from lenscheck.errors import CaseError, LenscheckError
 from lenscheck.media import Shown
-from lenscheck.reports.gallery import MAX_PICTURE_BYTES, DrawnImage, Gallery
+from lenscheck.reports.gallery import MAX_PICTURE_BYTES, MAX_PLAYED_BYTES, DrawnImage, Gallery
 from lenscheck.reports.steps import images_by_importance
 from lenscheck.results import Result
 from lenscheck.stores.store import CaseSource, has_only_own_images
@@ -32,9 +32,11 @@ class Evidence:
 class EvidenceLoader:
     """Use one loader per report: the room for pictures goes to the results that are loaded first."""
 
-    def __init__(self, cases: CaseSource, max_picture_bytes: int = MAX_PICTURE_BYTES) -> None:
+    def __init__(
+        self, cases: CaseSource, max_picture_bytes: int = MAX_PICTURE_BYTES, max_played_bytes: int = MAX_PLAYED_BYTES
+    ) -> None:
         self._cases = cases
-        self._gallery = Gallery(max_picture_bytes)
+        self._gallery = Gallery(max_picture_bytes, max_played_bytes)
 
     @property
     def has_room(self) -> bool:

@@ -31,9 +31,9 @@ class Gallery:
     """Thread-safe."""
 
     NO_ROOM = "The image is left out, to keep the report small."
-    TOO_LONG = f"The recording is over {MAX_PLAYED_BYTES // 10**6} MB, so it is left out."
 
-    def __init__(self, max_bytes: int) -> None:
+    def __init__(self, max_bytes: int, max_played_bytes: int = MAX_PLAYED_BYTES) -> None:
+        self._max_played_bytes = max_played_bytes
         self.full = False
         self._bytes_left = max_bytes
         self._by_source: dict[str, DrawnImage] = {}
@@ -66,8 +66,9 @@ class Gallery:
             return DrawnImage(sha256, note=self.NO_ROOM)
         try:
             if audio_format := audio_format_of(file.data):
-                if file.size > MAX_PLAYED_BYTES:
-                    return DrawnImage(sha256, note=self.TOO_LONG)
+                if file.size > self._max_played_bytes:
+                    note = f"The recording is over {self._max_played_bytes // 10**6} MB, so it is left out."
+                    return DrawnImage(sha256, note=note)
                 return DrawnImage(sha256, (AudioDocument(file, audio_format, ImageLimits(audio=True)).recording,))
             return DrawnImage(
                 sha256, tuple(_compact(one) for one in prepare([file], READABLE).pictures if isinstance(one, Picture))

@@ -137,20 +137,23 @@ class Listing:
         return {**texts, **drawn, "note": note, "pictures": [picture for image in images for picture in image]}
 
     def _row(self, result: Result, case: int) -> dict[str, Any]:
-        response = self._cases[case].get("response")
-        last_step = max((step["number"] or 0 for step in self._cases[case].get("steps", ())), default=0)
-        faults = faults_of(result)
-        claims = list(map(Marker(response or "", last_step).marks, faults))
-        return {
-            **result.model_dump(mode="json", include=_SHOWN_FIELDS),
-            "outcome": outcome_of(result),
-            "case": case,
-            "faults": [
-                {**fault.model_dump(exclude_none=True), "found": bool(spans)}
-                for fault, spans in zip(faults, claims, strict=True)
-            ],
-            "marks": merged(span for spans in claims for span in spans),
-        }
+        return {**row_of(result, self._cases[case]), "case": case}
+
+
+def row_of(result: Result, shown: dict[str, Any]) -> dict[str, Any]:
+    """What a result says of its case, which is one of a listing's `cases`."""
+    last_step = max((step["number"] or 0 for step in shown.get("steps", ())), default=0)
+    faults = faults_of(result)
+    claims = list(map(Marker(shown.get("response") or "", last_step).marks, faults))
+    return {
+        **result.model_dump(mode="json", include=_SHOWN_FIELDS),
+        "outcome": outcome_of(result),
+        "faults": [
+            {**fault.model_dump(exclude_none=True), "found": bool(spans)}
+            for fault, spans in zip(faults, claims, strict=True)
+        ],
+        "marks": merged(span for spans in claims for span in spans),
+    }
 
 
 _NO_ROOM_FOR_TEXT = "The case and its image are left out, to keep the report small."

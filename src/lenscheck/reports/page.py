@@ -41,7 +41,7 @@ def render_report(
         omissions.append(f"The summary has {MAX_SUMMARY_ROWS} of {len(groups):,} rows: drops, then the busiest.")
     if len(scored) > MAX_PLOTS:
         omissions.append(f"{MAX_PLOTS} of {len(scored):,} pass rates are plotted: drops, then the busiest.")
-    style, script = _asset("report.css"), _asset("evidence.js") + _asset("report.js")
+    style, script = asset("report.css"), asset("evidence.js") + asset("report.js")
     templates = Environment(
         loader=PackageLoader("lenscheck.reports"),
         autoescape=True,
@@ -66,8 +66,7 @@ def render_report(
         data=listing.data,
         style=style,
         script=script,
-        policy=f"default-src 'none'; img-src data:; media-src data:; style-src '{_hash(style)}'; "
-        f"script-src '{_hash(script)}'; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'",
+        policy=content_policy(style, script),
     )
 
 
@@ -84,7 +83,15 @@ def _numbered(names: Iterable[str]) -> dict[str, int]:
     return {name: number for number, name in enumerate(sorted(set(names)))}
 
 
-def _asset(name: str) -> str:
+def content_policy(style: str, script: str) -> str:
+    """Allows this style and this script, and no HTML made from text."""
+    return (
+        f"default-src 'none'; img-src data:; media-src data:; style-src '{_hash(style)}'; "
+        f"script-src '{_hash(script)}'; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
+    )
+
+
+def asset(name: str) -> str:
     return (files("lenscheck.reports") / "templates" / name).read_text("utf-8")
 
 

@@ -2,7 +2,7 @@
 // Draws one case beside one result: see evidence(), at the end. The page must include enlarged.html.
 // Users' text reaches the page only as text nodes. The page's policy makes any other way throw.
 
-const THUMBNAILS = 4;
+const THUMBNAILS = Number(document.body.dataset.thumbnails ?? 4);
 const ROLES = { system: "System", user: "User", assistant: "Agent" };
 
 const byId = (id) => document.getElementById(id);
@@ -229,7 +229,7 @@ function evidence(shown, row, pictures) {
     context && field("Context", "", context),
     hasResponse && field("Response", "response", ...(response ? markedResponse() : [element("small", {}, "(empty)")])),
     reference && field("Reference", "", reference),
-    field("Reason", "", row.reason),
+    row.reason && field("Reason", "", row.reason),
     faultList(row.faults, hasResponse && !steps && !shown.outputs, steps?.goToStep),
   );
   if (hasResponse && row.marks?.length) whenPlaced(texts.querySelector(".response"), scrollToMark);

@@ -1,0 +1,47 @@
+"""The ratings that the page offers for a rubric, and the key for each."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from lenscheck.results import Result
+from lenscheck.rubrics import Rubric, Scale
+
+UNKNOWN = "The rubric's text was not found. To see it, give its file with --rubric, or the settings with --config."
+_RATINGS: dict[Scale, dict[str, int | float]] = {
+    Scale.BINARY: {"0": 0, "1": 1},
+    Scale.FIVE_POINT: {"1": 1, "2": 2, "3": 3, "4": 4, "5": 5},
+    Scale.FRACTION: {"0": 0, "2": 0.2, "4": 0.4, "6": 0.6, "8": 0.8, "1": 1},
+}
+
+
+@dataclass(frozen=True)
+class Choice:
+    key: str
+    text: str
+    rating: int | float
+    passed: bool
+
+
+def rating_choices(rubric: Rubric) -> list[Choice]:
+    words = ("Fail", "Pass") if rubric.scale is Scale.BINARY else None
+    return [
+        Choice(key, words[int(rating)] if words else f"{rating:g}", rating, rubric.passes(rating))
+        for key, rating in _RATINGS[rubric.scale].items()
+    ]
+
+
+def triage_choices(rubric: Rubric, failure: Result) -> list[Choice]:
+    """Overruling gives the lowest rating that passes."""
+    return [Choice("c", "Confirm", failure.rating or 0, False), Choice("o", "Overrule", rubric.pass_mark, True)]
+
+
+def inferred_rubric(name: str, verdicts: Sequence[Result]) -> Rubric:
+    """Stands in for a rubric whose definition is not at hand, with the scale and pass mark that its verdicts imply."""
+    is_five_point = verdicts[0].rating != verdicts[0].score  # on the other scales, the rating is the score
+    is_binary = all(one.rating in (0, 1) for one in verdicts)
+    scale = Scale.FIVE_POINT if is_five_point else Scale.BINARY if is_binary else Scale.FRACTION
+    usual = Rubric(name=name, criteria=UNKNOWN, scale=scale)
+    if all(usual.passes(one.rating or 0) == one.passed for one in verdicts):
+        return usual
+    lowest_pass = min((one.rating or 0 for one in verdicts if one.passed), default=max(_RATINGS[scale].values()))
+    return usual.model_copy(update={"pass_at": lowest_pass})
