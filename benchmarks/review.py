@@ -10,6 +10,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import psutil
 from playwright.sync_api import sync_playwright
 
 from lenscheck.cases import CaseFile
@@ -18,7 +19,7 @@ from lenscheck.rubrics import DEFAULT_NAMES
 
 RESULTS = 100_000
 IMAGE = Path(__file__).parents[1] / "examples/images/receipt-cafe.jpg"
-ANSWERS = 10
+ANSWERS = 5
 
 
 def write_results(folder, rubrics):
@@ -48,10 +49,10 @@ def measure(page, folder):
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
         try:
             address = server.stdout.readline().strip()
-            printed = time.perf_counter() - started
             page.goto(address)
             page.wait_for_selector("#case img", timeout=120_000)
             opened = time.perf_counter() - started
+            processor = sum(psutil.Process(server.pid).cpu_times()[:2])
             saves, moves = [], []
             for _ in range(ANSWERS):
                 time.sleep(1)  # a quick person's look at the case
@@ -60,17 +61,15 @@ def measure(page, folder):
         finally:
             server.terminate()
     save, move = (1000 * statistics.median(times) for times in (saves, moves))
-    return f"address {printed:.1f} s, first case {opened:.1f} s, save {save:.0f} ms, next case {move:.0f} ms"
+    return f"first case {opened:.1f} s (processor {processor:.1f} s), save {save:.0f} ms, next case {move:.0f} ms"
 
 
 def main():
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-gpu"])
-        for rubrics in (DEFAULT_NAMES, ["faithfulness"]):
-            with tempfile.TemporaryDirectory() as folder:
-                write_results(Path(folder), rubrics)
-                times = measure(browser.new_page(bypass_csp=True), Path(folder))
-                print(f"{RESULTS // len(rubrics):,} cases, {RESULTS:,} results: {times}")
+        with tempfile.TemporaryDirectory() as folder:
+            write_results(Path(folder), DEFAULT_NAMES)
+            print(f"{RESULTS:,} results:", measure(browser.new_page(bypass_csp=True), Path(folder)))
 
 
 if __name__ == "__main__":

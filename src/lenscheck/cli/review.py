@@ -43,6 +43,7 @@ def review(
     """
     if not (find_spec("starlette") and find_spec("uvicorn")):
         raise SetupError("the review page needs packages that are not installed; run pip install 'lenscheck[review]'")
+    import gc
     import webbrowser
     from threading import Thread
 
@@ -67,6 +68,7 @@ def review(
     )
     with listen(port) as listener:
         store = open_store(stack, local, file, options.columns(column), cases)
+        gc.freeze()  # or each collection would search all the results again
         query = with_stored_rubric(store, query)
         server = ReviewServer(Review(store, query, name, settings.rubric_registry, config, rubric_files), listener)
         write_line(server.address)

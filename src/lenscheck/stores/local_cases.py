@@ -1,15 +1,17 @@
 """Finds the cases of results that were judged on this machine."""
 
 import logging
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from threading import Lock
+from typing import Any
 
 from lenscheck.aws import new_client
-from lenscheck.cases import BadRow, Case, CaseFile
+from lenscheck.cases import BadRow, Case, CaseFile, case_or_bad_row
 from lenscheck.errors import CaseError, LenscheckError
 from lenscheck.media import ImageFetcher
 from lenscheck.results import WHOLE_CASE, Result
@@ -17,6 +19,8 @@ from lenscheck.stores.places import Places, is_missing_file
 from lenscheck.text.hashing import digest
 
 logger = logging.getLogger(__name__)
+
+_PLAIN_ID = re.compile(r"[!-~]{1,100}")  # a case keeps such an id as it is written
 
 
 class LocalCases:
@@ -144,9 +148,32 @@ class _CaseIndex:
         return sorted(cases, key=lambda case: (case.source != result.source, case.version != result.version))
 
 
+class _FileIndex(_CaseIndex):
+    """Checking a row takes far longer than reading it, so a row with a plain id is checked only when it is wanted."""
+
+    def __init__(self, file: CaseFile, name: str) -> None:
+        self._unchecked: dict[str, list[tuple[Any, str, str]]] = defaultdict(list)
+        self._lock = Lock()
+        others = []
+        for row in file.rows_with_source():
+            written = row[0].get("id") if isinstance(row[0], dict) else None
+            if isinstance(written, str) and _PLAIN_ID.fullmatch(written):
+                self._unchecked[written].append(row)
+            else:
+                others.append(case_or_bad_row(*row))
+        super().__init__(others, name)
+
+    def find(self, result: Result) -> list[Case]:
+        with self._lock:
+            for row in self._unchecked.pop(result.case_id, ()):
+                if isinstance(case := case_or_bad_row(*row), Case):
+                    self._by_id[case.id].append(case)
+        return super().find(result)
+
+
 def _index_file(file: str, columns: Mapping[str, str] | None) -> _CaseIndex | str:
     try:
-        return _CaseIndex(CaseFile(file, columns=columns), Path(file).name)
+        return _FileIndex(CaseFile(file, columns=columns), Path(file).name)
     except (LenscheckError, OSError) as error:
         return str(error)
 
