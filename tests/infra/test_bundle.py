@@ -24,7 +24,7 @@ LAMBDA = {
     "os_name": "posix",
     "extra": "",
 }
-TERMINAL_ONLY = {"jinja2", "rich", "typer"}
+TERMINAL_ONLY = {"tomlkit", "jinja2", "rich", "typer"}
 ELF_AARCH64 = (183).to_bytes(2, "little")
 
 

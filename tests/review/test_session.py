@@ -3,8 +3,10 @@ import json
 import pytest
 
 from lenscheck.errors import SetupError
+from lenscheck.judges.screened import audit_draw
 from lenscheck.results.query import ResultQuery
 from lenscheck.review.choices import inferred_rubric, rating_choices
+from lenscheck.stores.file import FileStore, save_results
 from tests.reports.judged import result
 from tests.review.reviewing import RUBRIC, judged_file, review_of, walk
 
@@ -67,3 +69,14 @@ def test_no_sample_is_drawn_from_failures_alone(tmp_path):
 def test_unknown_rubric_takes_the_scale_of_its_verdicts(verdicts, passing):
     results = [result(passed, rating=rating, score=score) for rating, score, passed in verdicts]
     assert [one.rating for one in rating_choices(inferred_rubric("own", results)) if one.passed] == passing
+
+
+def test_under_a_screen_only_the_audited_share_is_sampled(tmp_path):
+    results = list(judged_file(tmp_path, 30).find(ResultQuery()))
+    audited = {one.case_hash for one in results if audit_draw(one.case_hash) < 0.5}
+    for number, one in enumerate(results):
+        route = "escalated" if not one.passed else "audit" if one.case_hash in audited else "screen"
+        results[number] = one.model_copy(update={"route": route})
+    save_results(tmp_path / "screened.jsonl", results, [])
+    sample = set(walk(review_of(FileStore(tmp_path / "screened.jsonl")), "label"))
+    assert {one.case_hash for one in results if one.route == "audit"} <= sample <= audited

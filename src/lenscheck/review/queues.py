@@ -6,6 +6,7 @@ from hashlib import blake2b
 from itertools import chain
 from typing import Literal, get_args
 
+from lenscheck.calibration.pairing import fair_results
 from lenscheck.judges.identity import FIELD_MATCH
 from lenscheck.results.labels import Label
 from lenscheck.stores.store import ResultSummary
@@ -32,8 +33,8 @@ class Queues:
         def place(case_hash: str) -> bytes:
             return blake2b(f"{self._reviewer}\n{case_hash}".encode(), digest_size=8).digest()
 
-        judged = (one for one, (_, result) in self.verdicts.items() if result.model != FIELD_MATCH.model)
-        return sorted(judged, key=place) if self._is_random else []
+        judged = [result for _, result in self.verdicts.values() if result.model != FIELD_MATCH.model]
+        return sorted((one.case_hash or "" for one in fair_results(judged)), key=place) if self._is_random else []
 
     @cached_property
     def _failures(self) -> list[str]:

@@ -98,6 +98,7 @@ class ReviewServer:
 
     def _route(self, method: str, name: str, answer: Callable[[Arguments], str | dict[str, Any]]) -> Route:
         async def respond(request: Request) -> Response:
+            response: Response
             try:
                 body = await run_in_threadpool(answer, await self._arguments(request))
                 response = HTMLResponse(body) if isinstance(body, str) else JSONResponse(body)

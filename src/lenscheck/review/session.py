@@ -29,7 +29,7 @@ PRELOADED = 2
 CACHED_CASES = 6
 MAX_MEDIA_BYTES = 50_000_000  # of one case
 GONE = "the case is no longer among the results; reload the page"
-NO_SAMPLE = "There is no random sample under --failed or --case, or for field_match. Use Triage."
+NO_SAMPLE = "There is no random sample under --failed or --case, for field_match, or under a screen with no audit."
 IF_EMPTY: dict[View, str] = {
     "label": "Every case has been labelled or skipped.",
     "triage": "No other failure is waiting.",
