@@ -48,6 +48,24 @@ def test_each_image_is_embedded_once(tmp_path):
     assert [case["pictures"] for case in data_of(page)["cases"]] == [[0], [0]]
 
 
+@pytest.mark.parametrize(
+    ("stale", "responses"),
+    [
+        (None, {"field_match": "New.", "judge": "New."}),
+        ("judge", {"field_match": "New."}),
+        ("field_match", {"judge": "New."}),
+    ],
+)
+def test_field_match_shares_a_models_case_only_if_both_saw_the_same_text(tmp_path, stale, responses):
+    [old], [new] = (write_cases(tmp_path, {"id": "a", "response": text}) for text in ("Old.", "New."))
+    compared = old if stale == "field_match" else new
+    fields = judged(compared, model="field_match").model_copy(update={"case_hash": compared.hash_without_images})
+    data = data_of(render_report([fields, judged(old if stale == "judge" else new)], EvidenceLoader(LocalCases())))
+    shown = {row["model"]: data["cases"][row["case"]].get("response") for row in data["rows"]}
+    assert {model: text for model, text in shown.items() if text} == responses
+    assert len(data["cases"]) == (2 if stale else 1)
+
+
 def test_images_past_the_limit_are_left_out_and_counted(tmp_path):
     for number in range(5):
         Image.effect_noise((200, 200), 60 + number).save(tmp_path / f"{number}.png")

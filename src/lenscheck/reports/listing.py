@@ -9,6 +9,7 @@ from typing import Any
 
 from lenscheck.cases import as_text
 from lenscheck.engine.parallel import in_order
+from lenscheck.judges.identity import FIELD_MATCH
 from lenscheck.media import Picture, Shown
 from lenscheck.reports.evidence import Evidence, EvidenceLoader
 from lenscheck.reports.gallery import Gallery
@@ -66,13 +67,7 @@ class Listing:
         self._cases: list[dict[str, Any]] = []
         self._pictures: dict[Shown, int] = {}
         self._characters_left = MAX_CASE_CHARACTERS
-        first_by_case: dict[object, Result] = {}
-        bad_steps: dict[object, set[int]] = defaultdict(set)
-        for result in shown:
-            first_by_case.setdefault(_case_key(result), result)
-            bad_steps[_case_key(result)].update(finding.step for finding in result.findings if finding.step)
-        self._load_cases([(result, bad_steps[key]) for key, result in first_by_case.items()], loader)
-        numbers = {key: number for number, key in enumerate(first_by_case)}
+        numbers = self._load_cases(shown, loader)
         shown.sort(key=lambda result: result.judged_at, reverse=True)
         self._rows = [self._row(result, numbers[_case_key(result)]) for result in shown]
         self._totals = Counter(map(outcome_of, results))
@@ -93,20 +88,37 @@ class Listing:
             notes.append(f"Images are left out for {crowded:,} of {len(self._cases):,} cases, to keep the file small.")
         return notes
 
-    def _load_cases(self, wanted: Sequence[tuple[Result, set[int]]], loader: EvidenceLoader) -> None:
+    def _load_cases(self, shown: Sequence[Result], loader: EvidenceLoader) -> dict[object, int]:
+        """Returns the number of each result's case, by `_case_key`."""
+        wanted: list[Result] = []
+        numbers: dict[object, int] = {}
+        bad_steps: dict[object, set[int]] = defaultdict(set)
+        for result in shown:
+            bad_steps[_case_key(result)].update(finding.step for finding in result.findings if finding.step)
+
         def load(job: tuple[int, int | None]) -> tuple[int, Evidence]:
             number, most_images = job
-            return number, loader.load(*wanted[number], most_images)
+            return number, loader.load(wanted[number], bad_steps[_case_key(wanted[number])], most_images)
 
-        first_round = ((number, IMAGES_BY_ROUND[0]) for number in range(len(wanted)))
-        for number, evidence in in_order(load, first_round, WORKERS):
-            self._cases.append(self._case(evidence, wanted[number][1]))
+        # A field_match result's hash leaves out the images. It shares a model's case if the text proves the same.
+        by_model = {_origin(one): one for one in shown if one.case_hash and one.model != FIELD_MATCH.model}
+        sharing = [by_model.get(_origin(one), one) if one.model == FIELD_MATCH.model else one for one in shown]
+        for results in (sharing, shown):
+            wanted += {_case_key(one): one for one in results if _case_key(one) not in numbers}.values()
+            first_round = [(number, IMAGES_BY_ROUND[0]) for number in range(len(self._cases), len(wanted))]
+            for number, evidence in in_order(load, first_round, WORKERS):
+                result = wanted[number]
+                self._cases.append(self._case(evidence, bad_steps[_case_key(result)]))
+                numbers[_case_key(result)] = number
+                if evidence.case and result.case_hash:
+                    numbers.setdefault((_origin(result), evidence.case.hash_without_images), number)
         # Cases are read again, because keeping them would keep all their inline images in memory.
         for most_images in IMAGES_BY_ROUND[1:]:
             jobs = [(number, most_images) for number, case in enumerate(self._cases) if _lacks_images(case)]
             for number, evidence in in_order(load, takewhile(lambda _: loader.has_room, jobs), WORKERS):
                 if evidence.images:
                     self._cases[number] |= {"images": self._numbered(evidence), "note": evidence.note}
+        return numbers
 
     def _numbered(self, evidence: Evidence) -> list[list[int]]:
         """For each image, the numbers of its pictures: a PDF has one per page."""
@@ -178,8 +190,12 @@ def _lacks_images(case: dict[str, Any]) -> bool:
     return "steps" in case and not all(case["images"])
 
 
+def _origin(result: Result) -> object:
+    return result.source, result.case_id, result.agent, result.version
+
+
 def _case_key(result: Result) -> object:
-    return result.source, result.case_id, result.agent, result.version, result.case_hash
+    return _origin(result), result.case_hash
 
 
 def _embedded(picture: Shown) -> dict[str, Any]:
