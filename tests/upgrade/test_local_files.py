@@ -2,6 +2,7 @@
 
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from platformdirs import user_cache_path
@@ -53,6 +54,17 @@ def test_result_file_opens_whole(folder, name):
 def test_report_of_a_result_file_shows_its_cases_and_images(folder, name, response):
     page = Report.load(folder / name).to_html()
     assert response in page
+    assert "data:image/" in page
+    assert "cannot be shown" not in page
+    assert "has changed since" not in page
+
+
+@pytest.mark.parametrize("name", ["independent.jsonl", "report.jsonl"])
+def test_result_file_shows_its_images_after_a_move(folder, tmp_path_factory, name):
+    moved = tmp_path_factory.mktemp("moved")
+    for file in filter(Path.is_file, list(folder.iterdir())):
+        file.rename(moved / file.name)
+    page = Report.load(moved / name).to_html()
     assert "data:image/" in page
     assert "cannot be shown" not in page
     assert "has changed since" not in page
