@@ -244,3 +244,13 @@ byId("previous-picture").onclick = () => showPicture(enlarged.position - 1);
 byId("next-picture").onclick = () => showPicture(enlarged.position + 1);
 byId("viewer").addEventListener("keydown", onViewerKey);
 byId("close").onclick = () => byId("viewer").close();
+
+// A page gives the open viewer an entry in the history, with the state { viewer: true }. Closing takes that entry back.
+// A close event comes late, so two can arrive before the history has moved. A second step back would leave the page.
+let goingBack = false;
+byId("viewer").onclose = () => {
+  if (goingBack || byId("viewer").open || !history.state?.viewer) return;
+  goingBack = true;
+  history.back();
+};
+window.addEventListener("popstate", () => (goingBack = false));

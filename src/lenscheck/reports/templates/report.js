@@ -221,15 +221,5 @@ byId("to-results").onclick = (event) => {
 byId("previous").onclick = () => turnTo(page - 1);
 byId("next").onclick = () => turnTo(page + 1);
 byId("page").onchange = (event) => turnTo(event.target.value);
-// A close event comes late, so two can arrive before the history has moved. A second step back would leave the report.
-let goingBack = false;
-byId("viewer").onclose = () => {
-  if (goingBack || byId("viewer").open || !history.state?.viewer) return;
-  goingBack = true;
-  history.back();
-};
-window.onpopstate = () => {
-  goingBack = false;
-  draw();
-};
+window.onpopstate = draw;
 draw();

@@ -247,8 +247,7 @@ document.addEventListener("keydown", (event) => {
 });
 
 // Back closes the viewer, as in the report, instead of leaving the page.
-document.addEventListener("enlarged", () => history.state?.enlarged || history.pushState({ enlarged: true }, ""));
-byId("viewer").addEventListener("close", () => history.state?.enlarged && history.back());
+document.addEventListener("enlarged", () => history.state?.viewer || history.pushState({ viewer: true }, ""));
 window.onpopstate = () => byId("viewer").close();
 history.replaceState(null, "");
 window.onbeforeunload = (event) => void (unsaved && event.preventDefault());
