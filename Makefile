@@ -14,7 +14,7 @@ WORKERS ?= 8
 # The tests start many processes, and each would compile every library again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint pytest test-upgrade bench install prerequisites
+.PHONY: demo test lint pytest test-slow test-upgrade bench install prerequisites
 
 demo: install
 	$(BIN)/lenscheck demo
@@ -28,8 +28,12 @@ lint: install
 	$(BIN)/mypy
 
 # One worker more than CI has cores, because the end-to-end tests often wait.
+# One thread for numpy and OCR, whose spare threads spin while other workers need the core.
 pytest: install
-	$(BIN)/pytest --numprocesses 3 --dist loadgroup --no-loadscope-reorder
+	OMP_NUM_THREADS=1 $(BIN)/pytest -m "not slow" --numprocesses 3 --dist loadgroup --no-loadscope-reorder
+
+test-slow: install
+	$(BIN)/pytest -m slow
 
 # Installs the release, has it store one of everything, and opens all that with today's code.
 # `make test` reads a saved copy instead. FIXTURES=tests/upgrade/stored rewrites that copy.

@@ -2,7 +2,7 @@ import pytest
 
 from benchmarks.faults import fault_run
 
-pytestmark = pytest.mark.stack
+pytestmark = [pytest.mark.stack, pytest.mark.slow]
 
 
 def test_failing_calls_repeated_messages_and_killed_workers_lose_nothing(tmp_path):

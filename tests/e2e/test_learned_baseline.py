@@ -7,7 +7,7 @@ from lenscheck_infra.local.subscriber import Subscriber
 from tests.e2e.running import RunningStack
 from tests.media.pages import page, saved
 
-pytestmark = pytest.mark.stack
+pytestmark = [pytest.mark.stack, pytest.mark.slow]
 
 
 def test_with_no_settings_a_drop_is_announced_and_a_healthy_agent_is_not_named(bedrock, tmp_path):

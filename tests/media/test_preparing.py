@@ -263,6 +263,7 @@ def test_ordinary_file_loads_neither_the_pdf_nor_the_heic_library():
     assert printed_by(script) == "[]"
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak from /proc")
 def test_ten_50_megapixel_images_at_once_fit_the_judge_functions_memory():
     script = (

@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import os
 import threading
 from collections import OrderedDict
 from functools import cache
@@ -51,7 +52,9 @@ def _engine() -> Any:
     except ImportError as error:
         raise SetupError(f"the ocr judge cannot load its libraries ({error}); run {INSTALL}") from error
 
-    params = {"Global.log_level": "critical"}
+    params: dict[str, str | int] = {"Global.log_level": "critical"}
+    if (threads := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():  # onnxruntime itself ignores the usual variable
+        params["EngineConfig.onnxruntime.intra_op_num_threads"] = int(threads)
     for stage in ("Det", "Cls", "Rec"):
         # Given no path, rapidocr downloads a model that it finds missing or changed.
         models = sorted(Path(rapidocr.__file__).with_name("models").glob(f"*_{stage.lower()}_*.onnx"))
