@@ -6,6 +6,7 @@ from lenscheck.errors import SetupError
 from lenscheck.judges.screened import audit_draw
 from lenscheck.results.query import ResultQuery
 from lenscheck.review.choices import inferred_rubric, rating_choices
+from lenscheck.rubrics import built_in
 from lenscheck.stores.file import FileStore, save_results
 from tests.reports.judged import result
 from tests.review.reviewing import RUBRIC, judged_file, review_of, walk
@@ -39,6 +40,34 @@ def test_colleague_gets_my_skips_but_not_my_rated_cases(tmp_path):
     review.label("label", RUBRIC, skipped, None, "")
     assert walk(review, "label") == rest
     assert set(walk(review_of(store, "second"), "label")) == {skipped, *rest}
+
+
+def test_labels_carry_over_to_the_rubric_that_an_example_made(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    review = review_of(store := judged_file(tmp_path, 5))
+    example, disputed = walk(review, "triage")
+    for case in (example, disputed):
+        review.label("label", RUBRIC, case, 1, "")
+    review.example(RUBRIC, example, "A bill.", "It is printed.")
+    copy, waiting = f"{RUBRIC}_reviewed", walk(review, "label")
+    judged_again = [one.model_copy(update={"rubric": copy}) for one in store.find(ResultQuery())]
+    save_results(tmp_path / "results.jsonl", judged_again, [])
+
+    review = review_of(FileStore(tmp_path / "results.jsonl"))
+    assert review.queue("label", copy)["ids"] == waiting[:2]
+    assert review.case("disagreements", copy, disputed)["rubric"]["criteria"] == built_in(RUBRIC).criteria
+    review.label("disagreements", copy, disputed, 0, "")
+    assert review.queue("disagreements", copy)["ids"] == []
+    review.undo("disagreements", copy)
+    assert review.queue("disagreements", copy)["ids"] == [disputed]
+    review.example(copy, disputed, "Another bill.", "It is printed too.")
+    assert review.progress(copy)["waiting"] == {"triage": 0, "disagreements": 0}
+
+
+def test_page_opens_on_a_rubric_that_has_a_sample(tmp_path):
+    results = [result(rubric="field_match", model="field_match", case_hash="a"), result(rubric="tone", case_hash="b")]
+    save_results(tmp_path / "results.jsonl", results, [])
+    assert review_of(FileStore(tmp_path / "results.jsonl")).rubrics == ["tone", "field_match"]
 
 
 def test_case_that_is_gone_is_passed_over(tmp_path, monkeypatch):

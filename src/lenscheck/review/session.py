@@ -10,9 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from lenscheck.calibration.examples import add_example
+from lenscheck.calibration.pairing import original_name
 from lenscheck.calibration.progress import label_progress
 from lenscheck.cases import Case
-from lenscheck.errors import CaseError, SetupError
+from lenscheck.errors import CaseError, LenscheckError, SetupError
+from lenscheck.judges.identity import FIELD_MATCH
 from lenscheck.reports.evidence import EvidenceLoader
 from lenscheck.reports.listing import Listing, row_of
 from lenscheck.results import Result
@@ -21,8 +23,9 @@ from lenscheck.results.query import ResultQuery
 from lenscheck.review.choices import Choice, inferred_rubric, rating_choices, triage_choices
 from lenscheck.review.figures import figures_of
 from lenscheck.review.queues import VIEWS, Queues, View
-from lenscheck.rubrics import Rubric, RubricRegistry
+from lenscheck.rubrics import Rubric, RubricRegistry, read_rubric
 from lenscheck.rubrics.registry import name_of
+from lenscheck.settings import DEFAULT_FILE
 from lenscheck.stores.store import ResultStore, ResultSummary
 
 PRELOADED = 2
@@ -59,7 +62,9 @@ class Review:
         if not by_rubric:
             raise SetupError(f"{store.name} has no verdict to review; check the filters, such as --agent and --since")
         is_random = not query.failed and query.case_id is None
-        self._queues = {name: Queues(by_rubric[name], reviewer, is_random=is_random) for name in sorted(by_rubric)}
+        # The page opens on the first rubric, and field_match has no sample.
+        names = sorted(by_rubric, key=lambda name: (by_rubric[name][0].result.model == FIELD_MATCH.model, name))
+        self._queues = {name: Queues(by_rubric[name], reviewer, is_random=is_random) for name in names}
         self._changes: dict[str, list[tuple[Label, Label]]] = defaultdict(list)  # in Disagreements: before, after
         self._evidence = lru_cache(CACHED_CASES)(self._load_evidence)
         self._result = lru_cache(CACHED_CASES)(self._load_result)
@@ -78,7 +83,7 @@ class Review:
 
     def progress(self, rubric: str) -> dict[str, Any]:
         queues, labels = self._queues[rubric], self._store.labels(ResultQuery())
-        own = [label for label in labels if label.rubric == rubric]
+        own = _for_rubric(labels, rubric)
         waiting = {view: sum(1 for _ in queues.waiting(view, own)) for view in VIEWS if view != "label"}
         if not queues.sample:
             return {"figures": [], "advice": NO_SAMPLE, "enough": False, "waiting": waiting}
@@ -131,7 +136,7 @@ class Review:
         if not (changes := self._changes[rubric]):
             return {"id": None}
         before, after = changes[-1]
-        if before.reviewer == self.reviewer:
+        if (before.reviewer, before.rubric) == (after.reviewer, after.rubric):
             self._store.label(before)
         else:
             self._store.unlabel(after)
@@ -139,14 +144,15 @@ class Review:
         return {"id": before.case_hash}
 
     def example(self, rubric: str, case_hash: str, image: str, reason: str) -> dict[str, Any]:
-        label = self._disputed_label(self._result(rubric, case_hash))
+        result = self._result(rubric, case_hash)
+        label = self._disputed_label(result).model_copy(update=result.model_dump(include={"rubric", "rubric_version"}))
         added = add_example(
             self._store, label, image=image, reason=reason, config=self._config, rubric_files=self._rubric_files
         )
         return {"example": added.advice}
 
     def _labels(self, rubric: str) -> list[Label]:
-        return self._store.labels(ResultQuery(rubric=rubric))
+        return _for_rubric(self._store.labels(ResultQuery()), rubric)
 
     def _shown_label(self, view: View, result: Result) -> Label | None:
         return self._queues[result.rubric].shown_labels(view, self._labels(result.rubric)).get(result.case_hash or "")
@@ -193,4 +199,12 @@ class Review:
         try:
             return self._registry.find(own[0] if own else name)
         except CaseError:
+            if original_name(name) != name:  # the copy that an example made, which no settings may name yet
+                with suppress(LenscheckError):
+                    return read_rubric((self._config or DEFAULT_FILE).parent / f"{name}.toml")
             return inferred_rubric(name, [result for _, result in self._queues[name].verdicts.values()])
+
+
+def _for_rubric(labels: Sequence[Label], rubric: str) -> list[Label]:
+    """A built-in rubric and its reviewed copy share their labels, as they do in the figures."""
+    return [label for label in labels if original_name(label.rubric) == original_name(rubric)]

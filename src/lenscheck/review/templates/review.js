@@ -45,6 +45,7 @@ function act(action, failure = "Not loaded") {
       byId("cause").textContent = `${failure}: ${error.message}.`;
     }
     byId("problem").hidden = !retry;
+    byId("loading").hidden = true;
   });
 }
 
