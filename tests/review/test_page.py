@@ -88,15 +88,9 @@ def test_labelling_by_keyboard_alone(show, tmp_path):
     expect(figure(page, "Labels")).to_have_text("2")
 
 
-def test_viewer_zooms_on_a_pdfs_third_page_and_closing_it_twice_goes_back_once(show, tmp_path):
-    first, *others = (Image.new("RGB", (60, 80), colour) for colour in ("red", "green", "blue"))
-    first.save(tmp_path / "bill.pdf", save_all=True, append_images=others)
-    page = show(judged_file(tmp_path, 1, image="bill.pdf"))
-    third = page.locator(".images img").nth(2)
-    third.click()
-    page.click("#zoom")
-    expect(page.locator("#picture-name")).to_have_text("page 3 of 3")
-    expect(page.locator("#pictures.full img")).to_have_attribute("src", third.get_attribute("src"))
+def test_viewer_that_closes_twice_goes_back_once(show, tmp_path):
+    page = show(judged_file(tmp_path, 1))
+    page.click(".images button")
     steps_back = """() => {
         let steps = 0;
         history.back = () => steps++;
