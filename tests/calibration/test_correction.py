@@ -39,6 +39,7 @@ def test_cases_that_repeat_their_images_errors_add_nothing():
     assert repeated.interval == pytest.approx(once.interval)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("setting", SETTINGS, ids=lambda one: "-".join(map(str, vars(one).values())))
 def test_interval_covers_the_true_rate(setting):
     found = simulate(setting, trials=1000)

@@ -78,6 +78,7 @@ def test_tenant_is_removed_everywhere_and_the_rewrite_is_not_judged(pipeline):
     check_only_the_other_tenant_is_left(pipeline)
 
 
+@pytest.mark.slow
 def test_interrupted_after_every_write_it_still_removes_everything_with_old_versions(pipeline, monkeypatch):
     keep_versions(pipeline)
     pipeline.put("images/SECRET.png", png("green"))

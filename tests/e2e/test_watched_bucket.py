@@ -6,7 +6,7 @@ from tests.e2e.running import RunningStack
 from tests.pipeline import png
 from tests.standin.openai_server import OpenAIStandIn
 
-pytestmark = pytest.mark.stack
+pytestmark = [pytest.mark.stack, pytest.mark.slow]
 
 SETTINGS = """
 rubrics = ["faithfulness"]
