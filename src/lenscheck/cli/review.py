@@ -49,6 +49,7 @@ def review(
 
     from lenscheck.calibration.labels import with_rubric_files
     from lenscheck.cli.stores import open_store, with_stored_rubric
+    from lenscheck.results.files import without_garbage_collection
     from lenscheck.review.server import ReviewServer, listen
     from lenscheck.review.session import Review
     from lenscheck.settings import load_settings
@@ -67,8 +68,9 @@ def review(
         failed=failed,
     )
     with listen(port) as listener:
-        store = open_store(stack, local, file, options.columns(column), cases)
-        gc.freeze()  # or each collection would search all the results again
+        with without_garbage_collection():
+            store = open_store(stack, local, file, options.columns(column), cases)
+            gc.freeze()  # or each collection would search all the results again
         query = with_stored_rubric(store, query)
         server = ReviewServer(Review(store, query, name, settings.rubric_registry, config, rubric_files), listener)
         write_line(server.address)

@@ -34,12 +34,12 @@ def is_result_file(path: Path) -> bool:
 
 def load_results(path: Path) -> list[Result]:
     """The results that stand. If a rerun was appended to the file, each case still counts once."""
-    with _without_garbage_collection():
+    with without_garbage_collection():
         return without_superseded(list(read_results(path)))
 
 
 @contextmanager
-def _without_garbage_collection() -> Iterator[None]:
+def without_garbage_collection() -> Iterator[None]:
     """The collector would search the growing list of results again and again, and find nothing to free."""
     was_enabled = gc.isenabled()
     gc.disable()
