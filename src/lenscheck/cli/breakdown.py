@@ -36,7 +36,6 @@ def breakdown(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, one slice per line.")] = False,
     stack: options.Stack = options.DEFAULT_STACK,
     local: options.Local = None,
-    cases: options.Cases = None,
 ) -> None:
     """Show pass rates for each value of a key, worst first."""
     import json
@@ -56,7 +55,7 @@ def breakdown(
         failed=failed,
         errors=errors,
     )
-    store = open_store(stack, local, file, cases=cases)
+    store = open_store(stack, local, file)
     slices = break_down(results_for_breakdown(store, with_stored_rubric(store, query), by), by)
     if not slices:
         say("No failures match." if by in FINDING_KEYS else "No results match.")
